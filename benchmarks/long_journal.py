@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from costwall.daemon.journal.writer import open_journal
 from costwall.daemon.live.status import STATE_NAME, FeedStatus, LiveStatus
+from costwall.journal.writer import open_journal
 
 MONTH_DAYS, SHIFT_DAYS, MONTHS = 20, 29, 125
 RUNS = 3

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import norm
 from scipy.stats import t as student
 
-from costwall.core.statistics.betting import ALPHA, place_bets
+from costwall.evaluation.betting import ALPHA, place_bets
 
 YEARS, DAYS, VARIANTS = 1000, 250, 50
 EDGES = (1, 0.5, 0.3, 0.2, 0.1)

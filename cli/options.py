@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from ..daemon.home import JOURNAL_NAME, LIVE_JOURNAL_NAME, find_home
-from ..daemon.ledger import LEDGER_NAME
+from ..evaluation.ledger import LEDGER_NAME
 
 
 class Format(StrEnum):

@@ -1,7 +1,7 @@
 """Print a run's summary."""
 
 from ..core.bars import BPS
-from ..daemon.journal.reader import Reader
+from ..journal.reader import Reader
 from ..report.summary import BookSummary, describe_data, plural, summarise_book
 from .output import console
 

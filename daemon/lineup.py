@@ -18,7 +18,7 @@ from ..strategies.loading import load_book
 from .settings import Settings
 from .stored_bars import StoredBars
 
-TRADING_FOLDERS = ("core", "replay", "models", "strategies", "daemon")
+TRADING_FOLDERS = ("core", "journal", "evaluation", "replay", "models", "strategies", "daemon")
 
 
 @dataclass(frozen=True)

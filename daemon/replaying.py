@@ -23,18 +23,18 @@ from ..core.listing import Listing
 from ..core.market import summarise_day
 from ..core.records import Record
 from ..core.rules.market import Rules
-from ..core.statistics.judged import judged
-from ..core.statistics.sharpe import daily_sharpe
 from ..core.strategy import WEIGHT
 from ..core.tape import describe_present
+from ..evaluation.judged import judged
+from ..evaluation.ledger import Trial, record_trials
+from ..evaluation.sharpe import daily_sharpe
+from ..evaluation.verdict import store_verdicts
+from ..journal.book_record import book_record
+from ..journal.reader import Reader
+from ..journal.writer import Journal, open_journal
 from ..replay.reading.options import ReadOptions
 from ..replay.source import holds_daily_bars, read_daily, read_days
 from .clocks import DataClock
-from .journal.book_record import book_record
-from .journal.reader import Reader
-from .journal.verdict import store_verdicts
-from .journal.writer import Journal, open_journal
-from .ledger import Trial, record_trials
 from .lineup import Lineup, code_version
 from .runner import Delivery, Recorder, Runner
 

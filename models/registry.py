@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from ..core.errors import InputError
 from ..core.validation import nearest
-from ..replay.atomic import replacing
+from ..journal.atomic import replacing
 from .card import FORMAT_VERSION, Card, StoredModel, sealed
 
 FOLDER = "models"

@@ -15,7 +15,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from ..core.errors import InputError
-from ..daemon.journal.reader import Reader, read_journal
+from ..journal.reader import Reader, read_journal
 from .pages.gauges import prometheus_text
 from .pages.live import live_page, state_of
 from .pages.render import render_page

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import msgspec
 
 from ..core.times import local
-from ..daemon.journal.reader import Reader
 from ..daemon.live.status import STATE_NAME, BookStatus, LiveStatus
+from ..journal.reader import Reader
 
 UNACKNOWLEDGED = "FROM all_alarms WHERE run = :run AND NOT acknowledged AND kind != 'recovered'"
 

@@ -6,9 +6,9 @@ from statistics import fmean, median
 from ..core.bars import BPS
 from ..core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS
 from ..core.trading.orders import SLIPPAGE, WALKED
-from ..daemon.journal.reader import Reader
-from ..daemon.journal.verdict import UNTRADABLE
-from ..daemon.journal.views import COST_LINES
+from ..evaluation.verdict import UNTRADABLE
+from ..journal.reader import Reader
+from ..journal.views import COST_LINES
 
 BOOK = "run = :run AND book = :book"
 ENTRIES = f"""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import date
 
 from ..core.errors import InputError
-from ..daemon.journal.reader import Reader
-from ..daemon.journal.views import COST_LINES
+from ..journal.reader import Reader
+from ..journal.views import COST_LINES
 
 DAY = "run = :run AND date = :date AND book = :book"
 NAME = f"{DAY} AND symbol = :symbol"

@@ -18,7 +18,7 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from ..core.errors import InputError
 from ..daemon.lineup import code_version
-from ..replay.atomic import replacing
+from ..journal.atomic import replacing
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

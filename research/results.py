@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import InputError
-from ..replay.atomic import replacing
+from ..journal.atomic import replacing
 
 FORMAT_VERSION = 1
 FOLDER = "studies"

@@ -13,14 +13,14 @@ from ..core.errors import InputError
 from ..core.events import BookSpec, Configure, Event
 from ..core.records import BookDay, Decision, MarketDay, Record
 from ..core.rules.market import Rules
-from ..core.statistics.judged import Judged, judged
-from ..core.statistics.sharpe import daily_sharpe
 from ..core.trading.settings import BookSettings
-from ..daemon.ledger import Trial, record_trials
 from ..daemon.lineup import Lineup, load_lineup, open_universe
 from ..daemon.replaying import play, read_for
 from ..daemon.runner import Recorder
 from ..daemon.settings import Settings
+from ..evaluation.judged import Judged, judged
+from ..evaluation.ledger import Trial, record_trials
+from ..evaluation.sharpe import daily_sharpe
 from ..replay.reading.options import ReadOptions
 from ..strategies.loading import BUILT_IN, load_book
 from .executor import run_tasks

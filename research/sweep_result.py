@@ -6,11 +6,11 @@ import numpy as np
 
 from ..core.bars import Floats
 from ..core.errors import InputError
-from ..core.statistics.judged import side_by_side
-from ..core.statistics.overfitting import overfitting_probability, winners_ranks
-from ..core.statistics.resampling import FEWEST_DAYS, nothing_pays_p_value
-from ..core.statistics.sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
-from ..daemon.ledger import read_trials
+from ..evaluation.judged import side_by_side
+from ..evaluation.ledger import read_trials
+from ..evaluation.overfitting import overfitting_probability, winners_ranks
+from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value
+from ..evaluation.sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
 from .results import Cell, Chart, Series, StudyResult, Table
 from .sweep import Swept
 

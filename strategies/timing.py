@@ -6,9 +6,9 @@ import numpy as np
 
 from ..core.bars import Floats
 from ..core.errors import InputError
-from ..core.statistics.sharpe import DAYS_A_YEAR
 from ..core.strategy import MAX_LOOKBACK_DAYS, WEIGHT, Forecast, Past
 from ..core.validation import nearest
+from ..evaluation.sharpe import DAYS_A_YEAR
 from ..models.daily.features import HORIZONS
 from ..models.daily.market import Market
 from ..models.daily.model import DailyModel, ReadsMarket

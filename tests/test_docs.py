@@ -12,9 +12,9 @@ from costwall.core.rules.tables import Tables, parse_tables
 from costwall.core.trading.settings import BookSettings
 from costwall.daemon.alerts.settings import AlertSettings
 from costwall.daemon.feeds.settings import KiteSettings, MqttFeedSettings
-from costwall.daemon.journal.views import VIEWS
 from costwall.daemon.live.settings import LiveSettings
 from costwall.daemon.settings import load_settings
+from costwall.journal.views import VIEWS
 from support import ROOT
 from support.days import Day, write_csv
 

@@ -5,7 +5,18 @@ import zipfile
 
 from support import ROOT
 
-FOLDERS = ("core", "replay", "models", "strategies", "daemon", "research", "report", "cli")
+FOLDERS = (
+    "core",
+    "journal",
+    "evaluation",
+    "replay",
+    "models",
+    "strategies",
+    "daemon",
+    "research",
+    "report",
+    "cli",
+)
 
 
 def test_the_wheel_holds_every_source_and_data_file_and_runs_outside_the_checkout(tmp_path):

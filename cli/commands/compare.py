@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ...daemon.journal.reader import read_journal
+from ...journal.reader import read_journal
 from ..app import RESULTS, app
 from ..options import ConfigOption, Format, FormatOption, JournalOption, RunOption, journal_path
 from ..output import console, print_rows
@@ -21,7 +21,7 @@ def compare(
     config: ConfigOption = None,
 ) -> None:
     """Say which books may be the best, and the chance that each is."""
-    from ...report.compare import Standing, compare_books
+    from ...evaluation.compare import Standing, compare_books
 
     with read_journal(journal_path(journal, config), run) as reader:
         comparison = compare_books(reader, books or ())

@@ -89,8 +89,8 @@ def check(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show coverage, gaps and suspect jumps, in the bar store or in files."""
-    from ...daemon.journal.reader import check_range
     from ...daemon.settings import load_settings
+    from ...journal.reader import check_range
     from ...replay.checking import Check, Finding
     from ...replay.source import read_each_length
     from ...replay.universe.store import Universe
@@ -129,7 +129,7 @@ def export(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write stored bars to one long file."""
-    from ...daemon.journal.reader import check_range
+    from ...journal.reader import check_range
     from ...replay.store import contents
     from ...replay.store.reading import choose_length
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...daemon.journal.reader import read_journal
+from ...journal.reader import read_journal
 from ..app import RESULTS, group
 from ..options import (
     BookOption,

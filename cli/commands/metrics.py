@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from ...core.errors import InputError
-from ...daemon.journal.reader import read_journal
+from ...journal.reader import read_journal
 from ..app import RESULTS, app
 from ..options import (
     BookOption,
@@ -20,7 +20,7 @@ from ..options import (
 from ..output import console, print_rows
 
 if TYPE_CHECKING:
-    from ...report.metrics import Metrics
+    from ...evaluation.metrics import Metrics
 
 SLICES = {
     "deciles": "Every forecast by decile of score, held long (1 is the highest)",
@@ -40,8 +40,8 @@ def metrics(
     config: ConfigOption = None,
 ) -> None:
     """Show Sharpe, drawdown, hit rate, a placebo, deciles, and results by regime and price."""
-    from ...daemon.journal.verdict import evidence_of
-    from ...report.metrics import Metrics, book_metrics
+    from ...evaluation.metrics import Metrics, book_metrics
+    from ...evaluation.verdict import evidence_of
 
     journal = journal_path(journal, config)
     home = home_for(journal, config)
@@ -59,7 +59,7 @@ def metrics(
 
 
 def _print_book(book: "Metrics", evidence: str) -> None:
-    from ...report.slices import Slice
+    from ...evaluation.slices import Slice
 
     out = console()
     out.print(f"{book.book}: traded on {book.days:,} {evidence} days", style="bold")

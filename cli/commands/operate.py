@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...core.errors import InputError
-from ...daemon.journal.reader import read_journal
+from ...journal.reader import read_journal
 from ..app import LIVE, app, group
 from ..options import (
     BookOption,

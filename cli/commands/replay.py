@@ -39,9 +39,9 @@ def replay_and_print(
     first: date | None = None,
     last: date | None = None,
 ) -> None:
-    from ...daemon.journal.reader import check_range, read_journal
     from ...daemon.lineup import load_lineup
     from ...daemon.replaying import replay_files
+    from ...journal.reader import check_range, read_journal
     from ..logs import start_logging
     from ..output import progress_bar
     from ..summary import print_summary

@@ -28,8 +28,8 @@ def report(
 def write_and_announce(
     journal: Path, home: Path, out: Path, run: int | None = None, books: list[str] | None = None
 ) -> None:
-    from ...daemon.journal.reader import read_journal
-    from ...replay.atomic import replacing
+    from ...journal.atomic import replacing
+    from ...journal.reader import read_journal
     from ...report.pages.report import report_page
 
     # A slip such as `--out journal.sqlite` must not replace the journal with a page.

@@ -55,8 +55,8 @@ def run(config: ConfigOption = None, journal: JournalOption = None) -> None:
 @app.command(rich_help_panel=LIVE)
 def verify(journal: JournalOption = None, config: ConfigOption = None) -> None:
     """Replay the recorded inputs, and prove the live journal row for row."""
-    from ...daemon.journal.reader import read_journal
     from ...daemon.live.verifying import changes_since, verify
+    from ...journal.reader import read_journal
 
     with read_journal(live_journal_path(journal, config)) as reader:
         reader.require_live()
@@ -84,8 +84,8 @@ def backup(
     import time
 
     from ...core.times import local
-    from ...daemon.journal.format import back_up
-    from ...daemon.journal.reader import read_journal
+    from ...journal.format import back_up
+    from ...journal.reader import read_journal
 
     source = journal_path(journal, config)
     name = f"{source.stem}-{local(time.time()):%Y%m%d-%H%M%S}{source.suffix}"

@@ -15,7 +15,7 @@ def serve(
     config: ConfigOption = None,
 ) -> None:
     """Serve today's page, the report, /healthz and /metrics, to this machine only."""
-    from ...daemon.journal.reader import read_journal
+    from ...journal.reader import read_journal
     from ...report.server import listen, make_app, run
 
     journal = journal_path(journal, config)

@@ -107,8 +107,8 @@ def _run(
     first: date | None,
     last: date | None,
 ) -> None:
-    from ...daemon.journal.reader import check_range
     from ...daemon.settings import load_settings
+    from ...journal.reader import check_range
     from ...replay.source import read_days
     from ...research.execution.subject import Subject
     from ..output import progress_bar

@@ -28,8 +28,8 @@ def sweep(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Replay a grid of one book's settings, and measure how far the best is overfitted."""
-    from ...daemon.journal.reader import check_range
     from ...daemon.settings import load_settings
+    from ...journal.reader import check_range
     from ...research.grid import expand_grid
     from ...research.sweep import Span, sweep
     from ...research.sweep_result import sweep_result

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, fields
 
-from ...daemon.journal.reader import read_journal
+from ...journal.reader import read_journal
 from ..app import RESULTS, app
 from ..options import (
     ConfigOption,
@@ -26,7 +26,7 @@ def verdict(
     config: ConfigOption = None,
 ) -> None:
     """Say whether each book pays, loses or is unproven. It is safe to ask every day."""
-    from ...daemon.journal.verdict import Verdict, verdicts
+    from ...evaluation.verdict import Verdict, verdicts
 
     journal = journal_path(journal, config)
     home = home_for(journal, config)

@@ -8,7 +8,7 @@ import structlog
 
 from ...core.records import Alarm
 from ...core.times import day_of, local
-from ..journal.writer import Journal
+from ...journal.writer import Journal
 from .outbox import Outbox
 
 STATE_NAME = "faults"

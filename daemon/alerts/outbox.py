@@ -10,7 +10,7 @@ import structlog
 from pydantic import SecretStr
 
 from ...core.errors import InputError
-from ..journal.writer import Journal
+from ...journal.writer import Journal
 from ..tasks import in_thread
 
 if TYPE_CHECKING:

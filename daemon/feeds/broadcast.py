@@ -8,7 +8,7 @@ import msgspec
 import structlog
 
 from ...core.records import Fill, RankedName, Record
-from ..journal.writer import Journal
+from ...journal.writer import Journal
 from .broker import Connector
 from .intake import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, FeedDown, LoginNeeded
 

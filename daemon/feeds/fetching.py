@@ -12,7 +12,7 @@ import numpy as np
 from ...core.errors import InputError, Unavailable
 from ...core.rules.market import Rules, Session
 from ...core.times import day_of
-from ...replay.atomic import replacing
+from ...journal.atomic import replacing
 from ...replay.reading.rows import EPOCH, Rows, day_numbers, join
 from ...replay.reading.timing import usual_session
 from ...replay.store.bar_store import BarStore

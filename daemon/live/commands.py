@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ...replay.atomic import replacing
+from ...journal.atomic import replacing
 
 BookAction = Literal["pause", "resume", "flatten"]
 

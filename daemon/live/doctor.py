@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from ...core.errors import InputError
 from ...core.times import day_of, local
+from ...journal.reader import read_journal
 from ..alerts.outbox import load_targets
 from ..feeds.choosing import make_feed
 from ..feeds.intake import FeedDown, LoginNeeded
-from ..journal.reader import read_journal
 from ..lineup import load_lineup
 from ..settings import Settings
 from .health import calendar_problem, disk_problem

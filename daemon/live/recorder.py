@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...core.events import Configure, Event, Job
 from ...core.market import Market
 from ...core.records import Record
-from ..journal.writer import Journal
+from ...journal.writer import Journal
 from ..lineup import code_version
 from ..runner import Recorder
 from .codec import encode

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import structlog
 
+from ...journal.writer import open_journal
 from ..alerts.outbox import load_targets
 from ..feeds.choosing import make_feed
-from ..journal.writer import open_journal
 from ..lineup import load_lineup
 from ..settings import Settings
 from .service import Service, client_id

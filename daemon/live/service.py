@@ -20,6 +20,8 @@ from ...core.market import Market
 from ...core.records import Alarm
 from ...core.times import day_of
 from ...core.watch import MARKET
+from ...evaluation.verdict import store_verdicts
+from ...journal.writer import Journal
 from ..alerts import heartbeat
 from ..alerts.alerter import Alerter
 from ..alerts.outbox import Outbox, Target
@@ -28,8 +30,6 @@ from ..feeds.broadcast import Broadcaster
 from ..feeds.broker import Connector
 from ..feeds.choosing import feed_settings
 from ..feeds.intake import Feed, Intake
-from ..journal.verdict import store_verdicts
-from ..journal.writer import Journal
 from ..lineup import Lineup, load_lineup
 from ..runner import Delivery, Runner
 from ..settings import Settings

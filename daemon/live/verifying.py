@@ -11,8 +11,8 @@ from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Configure
 from ...core.records import ENGINE_ALARMS, Alarm, DiscardedRows, Record
-from ..journal.library import Database
-from ..journal.writer import TABLES, Journal
+from ...journal.library import Database
+from ...journal.writer import TABLES, Journal
 from ..lineup import code_version, load_lineup
 from ..settings import load_settings
 from .codec import encode

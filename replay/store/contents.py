@@ -15,7 +15,7 @@ from pyarrow.parquet import ParquetWriter
 
 from ...core.errors import InputError
 from ...core.times import local
-from ..atomic import replacing
+from ...journal.atomic import replacing
 from ..reading.basis import BASIS, bases_in, spell_basis
 from ..reading.cells import as_words
 from ..reading.rows import DAILY, Rows, date_of, day_numbers

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.times import SECONDS_PER_DAY
-from ..atomic import replacing
+from ...journal.atomic import replacing
 
 FORMAT = 1
 FOLDER_NAME = "bars"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ...core.bars import REQUIRED_COLUMNS
 from ...core.errors import InputError
-from ..atomic import replacing
+from ...journal.atomic import replacing
 from ..reading.basis import BASIS, read_basis, spell_basis
 from ..reading.cells import as_arrow, as_words, distinct, view
 from ..reading.files import Unreadable

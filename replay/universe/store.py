@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ...core.errors import InputError
 from ...core.listing import Listing, index_key
-from ..atomic import replacing
+from ...journal.atomic import replacing
 from . import lists
 from .combining import combine, standing
 from .instruments import from_instruments

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...core.bars import BPS
 from ...core.rules.charges import RUPEE
-from ...core.statistics.judged import profit_before_costs_paise, profit_paise
 from ...core.trading.orders import WALKED
-from ...daemon.journal.book_record import BookRecord
-from ...daemon.journal.reader import Reader
-from ...daemon.journal.views import COST_LINES
-from ..metrics import Metrics, book_metrics
-from ..slices import Slice
+from ...evaluation.judged import profit_before_costs_paise, profit_paise
+from ...evaluation.metrics import Metrics, book_metrics
+from ...evaluation.slices import Slice
+from ...journal.book_record import BookRecord
+from ...journal.reader import Reader
+from ...journal.views import COST_LINES
 from ..summary import BOOK, BookSummary, Moves, summarise_book
 from .axes import date_axis, name_axis, number_axis
 from .charts import Bar, Bars, Plot

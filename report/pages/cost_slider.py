@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.rules.charges import RUPEE
-from ...core.statistics.judged import profit_before_costs_paise, profit_paise
-from ...core.statistics.sharpe import DAYS_A_YEAR, daily_sharpe
-from ...daemon.journal.book_record import BookRecord
+from ...evaluation.judged import profit_before_costs_paise, profit_paise
+from ...evaluation.sharpe import DAYS_A_YEAR, daily_sharpe
+from ...journal.book_record import BookRecord
 from .axes import date_axis, number_axis
 from .charts import MOST_POINTS, Plot, outline
 from .numbers import rupees, signed

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.records import BookDay, MarketDay
 from ...core.watch import MARKET, book_series, market_series
-from ...daemon.journal.reader import Reader
+from ...journal.reader import Reader
 from ..summary import BOOK
 from .axes import date_axis, number_axis
 from .charts import Plot

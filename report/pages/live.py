@@ -5,8 +5,8 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...daemon.journal.reader import Reader
-from ...daemon.journal.verdict import Verdict, verdicts
+from ...evaluation.verdict import Verdict, verdicts
+from ...journal.reader import Reader
 from ..status import Status, read_status
 from ..summary import plural
 from .render import render_page

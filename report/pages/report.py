@@ -8,9 +8,9 @@ from markupsafe import Markup
 from ...core.drift import WARM_UP_DAYS
 from ...core.errors import InputError
 from ...core.validation import nearest
-from ...daemon.journal.book_record import book_record
-from ...daemon.journal.reader import Reader
-from ...daemon.journal.verdict import Verdict, verdicts
+from ...evaluation.verdict import Verdict, verdicts
+from ...journal.book_record import book_record
+from ...journal.reader import Reader
 from ...research.results import StudyResult, latest_results
 from ..summary import describe_data, plural
 from .axes import date_axis, number_axis

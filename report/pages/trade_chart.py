@@ -5,7 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 
-from ...daemon.journal.reader import Reader
+from ...journal.reader import Reader
 from ...models.paths.fan import read_fan
 from ..summary import BOOK
 from .axes import number_axis

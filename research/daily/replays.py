@@ -16,11 +16,11 @@ from ...core.errors import InputError
 from ...core.events import Configure, Event
 from ...core.records import BookDay, Decision, Record
 from ...core.rules.charges import RUPEE
-from ...core.statistics.judged import judged, side_by_side
 from ...core.trading.settings import BookSettings
 from ...daemon.lineup import Lineup
 from ...daemon.replaying import play
 from ...daemon.runner import Recorder
+from ...evaluation.judged import judged, side_by_side
 from ...models.card import StoredModel
 from ...models.daily.features import HORIZONS
 from ...models.daily.spec import TIMING

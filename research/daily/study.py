@@ -11,11 +11,11 @@ from scipy.stats import t
 from ...core.bars import BPS, Floats
 from ...core.rules.charges import RUPEE, Tariff
 from ...core.rules.market import Rules
-from ...core.statistics.bandit import chance_of_best_arm
-from ...core.statistics.sharpe import daily_sharpe, deflated_sharpe
 from ...core.trading.ranking import rank_correlation
 from ...core.trading.settings import BookSettings
-from ...daemon.ledger import Trial, read_trials, record_trials
+from ...evaluation.bandit import chance_of_best_arm
+from ...evaluation.ledger import Trial, read_trials, record_trials
+from ...evaluation.sharpe import daily_sharpe, deflated_sharpe
 from ...models.daily.features import HORIZONS, WINDOW_DAYS
 from ...models.daily.model import DailyModel, windows
 from ...models.daily.spec import Recipe

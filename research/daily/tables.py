@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.bars import Floats
-from ...core.statistics.resampling import sharpe_interval
-from ...core.statistics.sharpe import ANNUAL, daily_sharpe
+from ...evaluation.resampling import sharpe_interval
+from ...evaluation.sharpe import ANNUAL, daily_sharpe
 from ...models.daily.spec import Skill
 from ..results import Cell, Table
 from .replays import Money

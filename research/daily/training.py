@@ -5,8 +5,8 @@ from typing import NamedTuple
 import msgspec
 
 from ...core.errors import InputError
-from ...core.statistics.sharpe import daily_sharpe, deflated_sharpe
-from ...daemon.ledger import read_trials
+from ...evaluation.ledger import read_trials
+from ...evaluation.sharpe import daily_sharpe, deflated_sharpe
 from ...models.card import Card, Gate, StoredModel, sealed
 from ...models.daily.spec import DailySpec, Recipe, Skill
 from ...models.registry import Registry

@@ -10,12 +10,12 @@ import numpy as np
 from msgspec import Struct
 
 from ...core.errors import InputError
+from ...journal.atomic import replacing
 from ...models.daily.features import HORIZONS
 from ...models.daily.market import Market
 from ...models.daily.model import DailyModel
 from ...models.daily.spec import Platt
 from ...models.registry import Registry
-from ...replay.atomic import replacing
 from ..training.seeds import Pool
 from .history import DailyHistory, later_moves
 from .skill import fit_platt

@@ -8,7 +8,7 @@ from pydantic import Field
 from ...core.errors import InputError
 from ...core.rules.charges import RUPEE
 from ...core.validation import Section
-from ...daemon.ledger import record_trials
+from ...evaluation.ledger import record_trials
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .figures import IMPACT_HEADING, Sums, Tally, cell, mean_by_day, span
 from .subject import Subject

@@ -9,7 +9,7 @@ from ...core.bars import Floats
 from ...core.errors import InputError
 from ...core.records import ClosedTrade, Fill, Outcome, PlacedOrder, Record
 from ...core.trading.trade import Trade
-from ...daemon.ledger import record_trials
+from ...evaluation.ledger import record_trials
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .bounce import Bounce
 from .figures import IMPACT_HEADING, Mean, Sums, Tally, cell, judgement, mean_by_day, span

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.errors import InputError
-from ...daemon.ledger import record_trials
+from ...evaluation.ledger import record_trials
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .exit_grid import ExitGrid
 from .exit_rules import NO_BARRIERS, GridSettings, describe, exit_rules, own_rule

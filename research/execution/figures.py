@@ -11,9 +11,9 @@ from ...core.bars import BPS, Floats
 from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, value_paise
 from ...core.records import ClosedTrade, PlacedOrder, RankedName, Record
 from ...core.scalars import Number
-from ...core.statistics.sharpe import daily_sharpe
 from ...core.trading.orders import WALKED
-from ...daemon.ledger import Trial
+from ...evaluation.ledger import Trial
+from ...evaluation.sharpe import daily_sharpe
 from ..results import Cell
 
 IMPACT_HEADING = "net, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)

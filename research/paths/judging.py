@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.bars import Floats
-from ...core.statistics.resampling import mean_interval
+from ...evaluation.resampling import mean_interval
 from ...models.paths.copulas import Noise
 from ...models.paths.marginals import Marginals
 from ...models.paths.model import PathsModel

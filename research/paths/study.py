@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...core.bars import Floats
-from ...daemon.ledger import record_trials
+from ...evaluation.ledger import record_trials
 from ..results import Chart, Series, StudyResult
 from ..training.seeds import Pool
 from .judging import DRAWS, LAGS, PIT_BINS, Days, Estimate, change, judge

@@ -8,7 +8,7 @@ import numpy as np
 from torch import nn
 
 from ...core.errors import InputError
-from ...daemon.ledger import Trial, record_trials
+from ...evaluation.ledger import Trial, record_trials
 from ...models.card import Card, Gate, StoredModel, sealed
 from ...models.paths.copulas import Copula
 from ...models.paths.model import KIND, PathsModel, PathsSpec

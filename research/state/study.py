@@ -8,7 +8,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ...core.bars import BPS
 from ...core.errors import InputError
-from ...daemon.ledger import Trial, record_trials
+from ...evaluation.ledger import Trial, record_trials
 from ...models.state.objectives import OBJECTIVES
 from ..results import Cell, Chart, Series, StudyResult, Table
 from ..training.seeds import Pool

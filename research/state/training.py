@@ -7,8 +7,8 @@ import numpy as np
 import safetensors.numpy
 
 from ...core.errors import InputError
-from ...core.statistics.sharpe import daily_sharpe
-from ...daemon.ledger import Trial, record_trials
+from ...evaluation.ledger import Trial, record_trials
+from ...evaluation.sharpe import daily_sharpe
 from ...models.card import Card, Gate, StoredModel, sealed
 from ...models.registry import Registry
 from ...models.state.model import SCALING_FILE, StateModel, member_file

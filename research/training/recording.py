@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xxhash import xxh3_64
 
-from ...daemon.ledger import Trial, record_trials
+from ...evaluation.ledger import Trial, record_trials
 from ...models.card import Card, sealed
 from ...models.registry import Registry
 

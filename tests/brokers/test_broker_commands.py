@@ -193,7 +193,18 @@ def test_bad_settings_are_explained_without_their_secrets(tmp_path, change, word
 
 
 def test_the_code_names_no_endpoint_but_those_for_market_data():
-    folders = ("core", "replay", "models", "strategies", "daemon", "research", "report", "cli")
+    folders = (
+        "core",
+        "journal",
+        "evaluation",
+        "replay",
+        "models",
+        "strategies",
+        "daemon",
+        "research",
+        "report",
+        "cli",
+    )
     trading = re.compile(
         r"/(orders|gtt|portfolio|margins)\b|(place|modify|cancel|basket)\w*order\b"
     )

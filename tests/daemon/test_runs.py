@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.daemon.journal import reader, writer
-from costwall.daemon.journal.reader import read_journal
+from costwall.journal import reader, writer
+from costwall.journal.reader import read_journal
 from support.days import Day
 from support.journals import strategy_file
 

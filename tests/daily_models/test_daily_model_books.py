@@ -9,9 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from costwall.core.errors import InputError
-from costwall.daemon.journal.reader import read_journal
-from costwall.daemon.journal.verdict import verdicts
-from costwall.daemon.ledger import read_trials
+from costwall.evaluation.ledger import read_trials
+from costwall.evaluation.verdict import verdicts
+from costwall.journal.reader import read_journal
 from costwall.models.daily.model import DailyModel
 from costwall.models.daily.spec import Recipe, Skill, panel_recipe
 from costwall.models.registry import Registry
@@ -172,7 +172,7 @@ def test_the_bandit_scores_every_arm_on_the_calendar_and_sitting_out_is_no_loss(
 
 
 def test_the_studies_show_and_count_everything_and_find_nothing_in_noise(tmp_path, monkeypatch):
-    monkeypatch.setattr("costwall.core.statistics.resampling.DRAWS", 50)
+    monkeypatch.setattr("costwall.evaluation.resampling.DRAWS", 50)
     monkeypatch.setattr("costwall.research.daily.ensembles.FOLDS", 2)
     pool, taught = OneProcess(tmp_path), history(bars())
     timing = study_timing(taught, replace(BRIEF, stride=30), pool)

@@ -93,7 +93,16 @@ def test_alarms_lead_to_no_refit_and_the_commands_work(tmp_path, home, replayed,
 def test_no_import_leads_from_an_alarm_to_a_refit():
     import grimp
 
-    folders = ("core", "replay", "models", "strategies", "daemon", "research")
+    folders = (
+        "core",
+        "journal",
+        "evaluation",
+        "replay",
+        "models",
+        "strategies",
+        "daemon",
+        "research",
+    )
     graph = grimp.build_graph(*(f"costwall.{name}" for name in folders), cache_dir=None)
     for folder in folders[:-1]:
         assert not graph.chain_exists(f"costwall.{folder}", "costwall.research", as_packages=True)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from costwall.core.rules.market import Rules
-from costwall.daemon.journal.writer import Journal
+from costwall.journal.writer import Journal
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from support.days import Day
 from support.journals import COST_LINES, paise, replay_days

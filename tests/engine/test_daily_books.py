@@ -13,11 +13,11 @@ from costwall.core.listing import Action, Listing
 from costwall.core.rules.futures import contract_after, expiry
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
-from costwall.daemon.journal.reader import read_journal
-from costwall.daemon.journal.verdict import verdicts
 from costwall.daemon.lineup import Lineup
 from costwall.daemon.live.codec import encode
 from costwall.daemon.replaying import play
+from costwall.evaluation.verdict import verdicts
+from costwall.journal.reader import read_journal
 from costwall.report.summary import describe_data, summarise_book
 from support.daily_bars import daily_bars, random_walk, trading_days, write_daily_csv
 from support.days import THURSDAY, WEDNESDAY, Day

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from costwall.core.statistics.judged import judged
-from costwall.daemon.journal.book_record import book_record
-from costwall.daemon.journal.reader import read_journal
+from costwall.evaluation.judged import judged
+from costwall.journal.book_record import book_record
+from costwall.journal.reader import read_journal
 from support.daily_bars import daily_bars, trading_days
 from support.journals import COST_LINES, paise, strategy_file
 

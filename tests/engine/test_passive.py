@@ -2,7 +2,7 @@
 
 import pytest
 
-from costwall.daemon.journal.reader import read_journal
+from costwall.journal.reader import read_journal
 from costwall.report.summary import summarise_book
 from support.days import Day
 

@@ -10,10 +10,10 @@ from scipy.stats import norm
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
-from costwall.daemon.journal.reader import read_journal
 from costwall.daemon.live.codec import decode_snapshot, encode
 from costwall.daemon.replaying import play
 from costwall.daemon.runner import Recorder
+from costwall.journal.reader import read_journal
 from costwall.models.paths.fan import endings, touched_with_chance
 from costwall.models.paths.model import PathsModel
 from costwall.report.pages.trade_chart import latest_trades

@@ -7,8 +7,8 @@ import pytest
 
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.core.statistics.resampling import mean_interval
-from costwall.daemon.ledger import read_trials
+from costwall.evaluation.ledger import read_trials
+from costwall.evaluation.resampling import mean_interval
 from costwall.models.paths.model import PathsModel
 from costwall.models.registry import Registry
 from costwall.replay.synthetic import SynthSettings, write_market

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.daemon.ledger import read_trials
+from costwall.evaluation.ledger import read_trials
 from costwall.models.card import Card, Gate
 from costwall.models.registry import Registry
 from costwall.research.training.recording import register

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from costwall.core.errors import InputError
-from costwall.daemon.ledger import read_trials
+from costwall.evaluation.ledger import read_trials
 from costwall.models.registry import Registry
 from costwall.models.state.objectives import OBJECTIVES, Target, soft_top_k, top_k
 from costwall.replay.synthetic_file import write_days

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.daemon.journal.reader import read_journal
+from costwall.evaluation.metrics import book_metrics
+from costwall.journal.reader import read_journal
 from costwall.replay.synthetic import SynthSettings, synthetic_days
-from costwall.report.metrics import book_metrics
 from costwall.report.pages import report
 from costwall.report.pages.axes import number_axis
 from costwall.report.pages.charts import MOST_POINTS, outline

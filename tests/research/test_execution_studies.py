@@ -7,7 +7,7 @@ import pytest
 
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.daemon.ledger import read_trials
+from costwall.evaluation.ledger import read_trials
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.research.execution.capacity import Ladders, edge_ends, study_capacity
 from costwall.research.execution.costs import study_costs

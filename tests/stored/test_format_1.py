@@ -13,9 +13,9 @@ import pytest
 from costwall.core.engine import Engine
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.daemon.journal.writer import open_journal
-from costwall.daemon.ledger import Trial, read_trials
 from costwall.daemon.live.recording import Recording
+from costwall.evaluation.ledger import Trial, read_trials
+from costwall.journal.writer import open_journal
 from costwall.replay.source import read_days
 from costwall.replay.universe.store import Universe
 from costwall.research.results import latest_results

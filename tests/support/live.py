@@ -11,12 +11,12 @@ from functools import wraps
 
 from costwall.core.times import instant
 from costwall.daemon.feeds.messages import BadMessage, as_events, compose, parse
-from costwall.daemon.journal.reader import read_journal
-from costwall.daemon.journal.writer import open_journal
 from costwall.daemon.lineup import load_lineup
 from costwall.daemon.live.service import Service
 from costwall.daemon.live.verifying import verify
 from costwall.daemon.settings import Settings
+from costwall.journal.reader import read_journal
+from costwall.journal.writer import open_journal
 
 from .days import TUESDAY
 from .journals import Queries

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from costwall.core.records import BookDay, MarketDay
-from costwall.daemon.journal.writer import open_journal
+from costwall.journal.writer import open_journal
 
 from .journals import make_lineup
 

@@ -6,11 +6,11 @@ import time
 import msgspec
 
 from costwall.core.bars import Bars
-from costwall.daemon.journal.writer import open_journal
 from costwall.daemon.live.describing import book_statuses
 from costwall.daemon.live.status import STATE_NAME, FeedStatus, LiveStatus
 from costwall.daemon.replaying import play
 from costwall.daemon.runner import Recorder
+from costwall.journal.writer import open_journal
 
 
 class OpenDay(Recorder):

@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.daemon.journal.reader import read_journal
 from costwall.daemon.live import service
+from costwall.journal.reader import read_journal
 from costwall.replay.universe.importing import ImportOptions, read_lists
 from costwall.replay.universe.store import Universe
 from costwall.report.summary import describe_data

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.daemon.ledger import LEDGER_NAME, Trial, read_trials, record_trials
+from costwall.evaluation.ledger import LEDGER_NAME, Trial, read_trials, record_trials
 from support.days import Day, write_csv
 
 # Format 1, which every later release must open.
@@ -35,7 +35,7 @@ def test_a_version_counts_once_and_keeps_its_longest_result(tmp_path):
 def test_processes_that_write_at_once_lose_no_trial(tmp_path):
     script = """if True:
         import pathlib, sys
-        from costwall.daemon.ledger import Trial, record_trials
+        from costwall.evaluation.ledger import Trial, record_trials
         for n in range(20):
             both = [Trial(f"{sys.argv[1]}-{n}", "sweep", ""), Trial(f"shared-{n}", "sweep", "")]
             record_trials(pathlib.Path(), both)"""

@@ -5,9 +5,9 @@ import pytest
 from pytest import approx
 
 from costwall.core.rules.market import Rules
-from costwall.daemon.journal.reader import read_journal
+from costwall.evaluation.metrics import book_metrics, hit_rate
+from costwall.journal.reader import read_journal
 from costwall.replay.synthetic import SynthSettings, synthetic_days
-from costwall.report.metrics import book_metrics, hit_rate
 from support.journals import replay_days
 from support.nets import write_nets
 

@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from costwall.core.statistics.bandit import chance_of_best_arm
-from costwall.core.statistics.betting import log_wealth, place_bets, widened
-from costwall.core.statistics.overfitting import overfitting_probability, winners_ranks
-from costwall.core.statistics.resampling import (
+from costwall.evaluation.bandit import chance_of_best_arm
+from costwall.evaluation.betting import log_wealth, place_bets, widened
+from costwall.evaluation.overfitting import overfitting_probability, winners_ranks
+from costwall.evaluation.resampling import (
     chance_of_highest_mean,
     confidence_set_p_values,
     nothing_pays_p_value,
     sharpe_interval,
 )
-from costwall.core.statistics.sharpe import deflated_sharpe, luckiest_sharpe, probabilistic_sharpe
+from costwall.evaluation.sharpe import deflated_sharpe, luckiest_sharpe, probabilistic_sharpe
 from support import ROOT
 
 SIMULATION = runpy.run_path(str(ROOT / "benchmarks" / "verdict.py"))
@@ -154,7 +154,7 @@ def test_a_quiet_book_that_pays_is_seen_beside_wild_ones():
 
 
 def test_equal_books_are_seldom_told_apart_on_one_month(monkeypatch):
-    monkeypatch.setattr("costwall.core.statistics.resampling.DRAWS", 200)
+    monkeypatch.setattr("costwall.evaluation.resampling.DRAWS", 200)
     months = np.random.default_rng(0).standard_normal((100, 20, 10))
     assert np.mean([confidence_set_p_values(books).min() < 0.05 for books in months]) <= 0.12
 

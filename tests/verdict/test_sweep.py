@@ -7,8 +7,8 @@ from costwall.core.errors import InputError
 from costwall.core.listing import index_key
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
-from costwall.daemon.ledger import read_trials
 from costwall.daemon.settings import load_settings
+from costwall.evaluation.ledger import read_trials
 from costwall.replay.reading.options import ReadOptions
 from costwall.replay.source import read_days
 from costwall.replay.synthetic import SynthSettings, write_market

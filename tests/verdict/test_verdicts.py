@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 
 from costwall.core.errors import InputError
-from costwall.daemon.journal.reader import read_journal
-from costwall.daemon.journal.verdict import verdicts
-from costwall.daemon.ledger import Trial, record_trials
-from costwall.report.compare import compare_books
+from costwall.evaluation.compare import compare_books
+from costwall.evaluation.ledger import Trial, record_trials
+from costwall.evaluation.verdict import verdicts
+from costwall.journal.reader import read_journal
 from support.nets import write_nets
 
 
@@ -139,7 +139,7 @@ def test_the_verdict_reads_only_per_day_rows(tmp_path):
 
 
 def test_the_verdict_imports_nothing_heavy():
-    script = "import sys, costwall.daemon.journal.verdict; print(*sys.modules)"
+    script = "import sys, costwall.evaluation.verdict; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"scipy", "pandas", "pydantic", "pyarrow"} & set(loaded)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlencode
 
 from ....core.errors import InputError, Unavailable
-from ....replay.atomic import replacing
+from ....journal.atomic import replacing
 from ..intake import FeedDown
 from ..link import Link, fields
 from ..settings import KEY, KiteSettings

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bars import Flags, Floats
+from ..core.bars import Flags, Floats
 
 ALPHA = 0.05
 # The first rupee is split among gamblers who each risk a fixed share on a day at the limit. The

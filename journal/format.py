@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from ...core.errors import InputError
-from ...replay.atomic import replacing
+from ..core.errors import InputError
+from .atomic import replacing
 
 APPLICATION_ID = int.from_bytes(b"cwal")
 FORMAT_VERSION = 1

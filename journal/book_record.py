@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...core.records import BookDay
+from ..core.records import BookDay
 from .reader import Reader
 
 

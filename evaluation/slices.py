@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.bars import BPS, Floats
-from ..daemon.journal.book_record import BookRecord
-from ..daemon.journal.reader import Reader
+from ..journal.book_record import BookRecord
+from ..journal.reader import Reader
 
 CRORE = 1e7
 TAIL_SHARE = 0.03

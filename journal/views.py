@@ -4,7 +4,7 @@ Each has a twin, `all_<name>`, that spans every run. Views hold no data, so the 
 anew whenever they differ from these.
 """
 
-from ...core.times import IST_OFFSET_SECONDS
+from ..core.times import IST_OFFSET_SECONDS
 
 COST_LINES = ("spread", "impact", "brokerage", "stt", "exchange", "sebi", "stamp", "gst", "other")
 

@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import InputError
+from ..core.errors import InputError
 from .format import format_version
 
 QUERY_SECONDS = 120

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bars import BPS, Floats, Ints
-from ..records import BookDay
+from ..core.bars import BPS, Floats, Ints
+from ..core.records import BookDay
 
 
 class Judged(NamedTuple):

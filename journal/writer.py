@@ -13,9 +13,9 @@ from pathlib import Path
 import filelock
 from xxhash import xxh3_64_hexdigest
 
-from ...core import records
-from ...core.errors import InputError
-from ...core.events import Configure
+from ..core import records
+from ..core.errors import InputError
+from ..core.events import Configure
 from . import views
 from .format import APPLICATION_ID, FORMAT_VERSION, back_up, format_version
 from .library import Database, Migrations

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..core.errors import InputError
-from ..core.statistics.bandit import chance_of_best_arm
-from ..core.statistics.judged import judged, side_by_side
-from ..core.statistics.resampling import (
+from ..core.validation import nearest
+from ..journal.book_record import book_records
+from ..journal.reader import Reader
+from .bandit import chance_of_best_arm
+from .judged import judged, side_by_side
+from .resampling import (
     FEWEST_DAYS,
     chance_of_highest_mean,
     confidence_set_p_values,
 )
-from ..core.validation import nearest
-from ..daemon.journal.book_record import book_records
-from ..daemon.journal.reader import Reader
-from ..daemon.journal.verdict import evidence_of
+from .verdict import evidence_of
 
 SET_SIZE = 0.05
 

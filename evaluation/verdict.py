@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ...core.bars import Floats, Ints
-from ...core.statistics.betting import Bets, place_bets
-from ...core.statistics.judged import Judged, judged
-from ..ledger import read_trials
-from .book_record import BookRecord, book_records
-from .reader import Reader
+from ..core.bars import Floats, Ints
+from ..journal.book_record import BookRecord, book_records
+from ..journal.reader import Reader
+from .betting import Bets, place_bets
+from .judged import Judged, judged
+from .ledger import read_trials
 
 if TYPE_CHECKING:
-    from .writer import Journal
+    from ..journal.writer import Journal
 
 STORED = ("book", "days", "net_bps", "low_bps", "high_bps", "verdict", "evidence", "trials")
 

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.stats import binomtest
 
 from ..core.rules.charges import RUPEE
-from ..core.statistics.judged import judged, profit_paise
-from ..core.statistics.resampling import sharpe_interval
-from ..core.statistics.sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
-from ..daemon.journal.book_record import BookRecord, book_record
-from ..daemon.journal.reader import Reader
-from ..daemon.journal.verdict import count_trials
+from ..journal.book_record import BookRecord, book_record
+from ..journal.reader import Reader
+from .judged import judged, profit_paise
+from .resampling import sharpe_interval
+from .sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
 from .slices import Placebo, Slice, slice_forecasts, slice_trades
+from .verdict import count_trials
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..bars import Floats
+from ..core.bars import Floats
 
 BLOCKS = 16
 

@@ -1,1 +1,0 @@
-"""Statistics of daily results. Arrays go in and numbers come out."""

@@ -1,0 +1,1 @@
+"""What a record shows: the verdict, trials, metrics and comparisons. The one home of statistics."""
