@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from costwall.core.trading.settings import BookSettings
+from costwall.evaluation.means import mean_of
 from costwall.models.state.features import Layout
 from costwall.models.state.spec import Size
 from costwall.research.state.ensembles import Plan, fit_ensembles
 from costwall.research.state.examples import Day
-from costwall.research.state.grading import described, estimate, grade
+from costwall.research.state.grading import grade
 from costwall.research.state.learners import Recipe
 from costwall.research.training.seeds import Pool
 from costwall.research.training.splits import Split
@@ -80,7 +81,7 @@ def contest(name, seed, pool, contenders=CONTENDERS):
     scored["broad rule"] = [day.inputs[:, 0].astype(float) for day in happened], BY_SCORE
     scored["oracle"] = [day.move_bps for day in expected], BY_NET
     return {
-        label: (grade(scores, expected, book).net_bps.mean, grade(scores, happened, book).ic)
+        label: (grade(scores, expected, book).net_bps.value, grade(scores, happened, book).ic)
         for label, (scores, book) in scored.items()
     }
 
@@ -105,15 +106,15 @@ def main():
     print(f"| Net bps ± SE (IC), {options.seeds} seeds | {' | '.join(names)} |")
     print(f"|---|{'--:|' * len(names)}")
     for label, markets in results.items():
-        columns = [[*map(estimate, np.transpose(markets[name]))] for name in names]
-        cells = [f"{net.mean:.1f} ± {net.error:.1f} ({ic.mean:.3f})" for net, ic in columns]
+        columns = [[*map(mean_of, np.transpose(markets[name]))] for name in names]
+        cells = [f"{net.value:.1f} ± {net.error:.1f} ({ic.value:.3f})" for net, ic in columns]
         print(f"| {label} | {' | '.join(cells)} |")
     top_k, ic, oracle = (np.array(results[each]["Rare jump"]) for each in ("top_k", "ic", "oracle"))
-    ic_gap = estimate((top_k - ic)[:, 1])
+    ic_gap = mean_of((top_k - ic)[:, 1])
     print(
         f"\nRare jump: top_k nets {top_k[:, 0].mean() / ic[:, 0].mean():.1f}x ic, and "
         f"{top_k[:, 0].mean() / oracle[:, 0].mean():.0%} of the oracle. Paired with ic, it gains "
-        f"{described(estimate((top_k - ic)[:, 0]))}, and its IC differs by {ic_gap.mean:+.3f} "
+        f"{mean_of((top_k - ic)[:, 0]).text()}, and its IC differs by {ic_gap.value:+.3f} "
         f"({ic_gap.low:+.3f} to {ic_gap.high:+.3f})."
     )
 

@@ -18,6 +18,7 @@ from torch import nn
 
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
+from costwall.evaluation.means import mean_of
 from costwall.models.card import Card, Gate, StoredModel
 from costwall.models.state.model import SCALING_FILE, StateModel, member_file
 from costwall.models.state.network import StateNetwork
@@ -28,7 +29,7 @@ from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.research.state.descent import sampled_loss, schedule_for
 from costwall.research.state.ensembles import fit_scaling
 from costwall.research.state.examples import collect
-from costwall.research.state.grading import described, estimate, grade
+from costwall.research.state.grading import grade
 from costwall.research.state.learners import FitTask, Recipe, lessons
 from costwall.research.training.fitting import fit, start_seed
 from costwall.strategies.state import State
@@ -132,7 +133,7 @@ def main():
         train_it(network := kind(layout, SIZE), days, EPOCHS)
         with torch.inference_mode():
             scores = [network(torch.from_numpy(scaling.apply(day.inputs))) for day in later]
-        return grade([day.double().numpy() for day in scores], later, BOOK).net_bps.mean
+        return grade([day.double().numpy() for day in scores], later, BOOK).net_bps.value
 
     if seeds:
         sides = (StateNetwork, train_ours), (StockNetwork, train_stock)
@@ -140,7 +141,7 @@ def main():
         print(
             f"| Held-out net after {TRAINING_DAYS * EPOCHS} steps, {seeds} seeds "
             f"| {nets[0].mean():.1f} bps | {nets[1].mean():.1f} bps "
-            f"| {described(estimate(nets[0] - nets[1]))} |"
+            f"| {mean_of(nets[0] - nets[1]).text()} |"
         )
 
 

@@ -9,10 +9,15 @@ import numpy as np
 from scipy.stats import norm
 from scipy.stats import t as student
 
-from costwall.evaluation.betting import ALPHA, place_bets
+from costwall.evaluation.betting import DEVIATIONS, PROOF
+from costwall.evaluation.finding import Finding
+from costwall.evaluation.series import DAY, DailySeries
+from costwall.evaluation.trials import Trial, Trials
 
 YEARS, DAYS, VARIANTS = 1000, 250, 50
 EDGES = (1, 0.5, 0.3, 0.2, 0.1)
+ALPHA = 1 / PROOF
+DEVIATION_PAISE = 1e6
 
 
 def normal(random, shape):
@@ -36,24 +41,70 @@ def rare_loss(random, shape):
     return np.where(random.random(shape) < 1 / 20, -19, 1) / np.sqrt(19)
 
 
+def uneven(random, shape):
+    """Four small days that tend to win, then one of five times the size that gives it back."""
+    return (
+        sizes_of(uneven, shape[1]) * normal(random, shape) + np.resize([1, 1, 1, 1, -4], shape) / 2
+    )
+
+
+def persistent(random, shape):
+    """AR(1) at 0.5. Tomorrow's expected net is not zero, so the guarantee does not cover it."""
+    days = normal(random, shape)
+    for day in range(1, shape[1]):
+        days[:, day] = 0.5 * days[:, day - 1] + np.sqrt(0.75) * days[:, day]
+    return days
+
+
+def sizes_of(null, days):
+    return np.resize([1, 1, 1, 1, 5] if null is uneven else [1], days)
+
+
 NULLS = {
     "Normal": normal,
     "Heavy tails (t, 3 degrees)": heavy_tails,
     "Clustered volatility": clustered,
     "Small gains, a large loss in 20 days": rare_loss,
+    "Wins on small days, loses on large ones": uneven,
 }
 
 
-def says_pays(days, worst, trials=1):
-    limits = np.full(len(days), float(worst))
-    return place_bets(days, limits, limits, trials).rise.rules_out(0)
+def as_series(nets, sizes=1, worst=DEVIATIONS):
+    """A book of size 1 has a deviation of 100 bps, and assumes a worst day of `worst` of them."""
+    days = np.zeros(len(nets), DAY)
+    days["date"] = np.datetime64("2000-01-01") + np.arange(len(nets))
+    days["net"], days["size"] = DEVIATION_PAISE * np.asarray(nets), 100 * DEVIATION_PAISE * sizes
+    days["risk"] = DEVIATION_PAISE * sizes * worst / DEVIATIONS
+    return DailySeries(days, str(days["date"][-1]))
 
 
-def fooled(null, years, worst=10, variants=1):
-    random = np.random.default_rng(0)
-    every = null(random, (years * variants, DAYS))
-    pays = np.array([says_pays(days, worst, variants).any() for days in every])
-    return pays.reshape(years, variants).any(axis=1).mean()
+def first_day_that_pays(books, judged=(0,)):
+    """Read the verdict of the `judged` among `books` after every day. Return inf if none pays."""
+    findings = list(map(Finding.of, books))
+    wealth = np.array(
+        [
+            np.min([bet.wealth_by_day() for bet in (each.profit, each.skill) if bet], axis=0)
+            for each in findings
+        ]
+    )
+    # Only a day whose wealth is near the hurdle can pay, so the rest need no full reading.
+    shortfalls = np.maximum(PROOF - wealth, 0)
+    near = (wealth > 0.99 * (PROOF + shortfalls.sum(axis=0) - shortfalls))[list(judged)]
+    if not near.any():
+        return np.inf
+    trials = Trials({n + 1: Trial.of(str(n), "", "", book) for n, book in enumerate(books)})
+    for day, place in np.argwhere(near.T).tolist():
+        book = judged[place]
+        if Finding.among(trials, book + 1, books[book].first(day + 1)).answer == "pays":
+            return day + 1
+    return np.inf
+
+
+def fooled(null, years, worst=DEVIATIONS, variants=1):
+    every = null(np.random.default_rng(0), (years * variants, DAYS)).reshape(years, variants, DAYS)
+    sizes = sizes_of(null, DAYS)
+    years = ([as_series(nets, sizes, worst) for nets in year] for year in every)
+    return np.mean([first_day_that_pays(books, range(variants)) < np.inf for books in years])
 
 
 def mixture_width(target_variance, alpha):
@@ -77,16 +128,24 @@ def rivals_fooled(null, years):
     return by_t_test.any(axis=1).mean(), (log_e > -np.log(ALPHA)).any(axis=1).mean()
 
 
-def median_days(edge, books, worst=10, trials=1):
-    random, horizon = np.random.default_rng(0), round(300 / edge)
-    pays = (says_pays(edge + normal(random, horizon), worst, trials) for _ in range(books))
-    return np.median([days.argmax() + 1 if days.any() else np.inf for days in pays])
+def median_days(edge, runs, worst=DEVIATIONS, variants=1, close=False):
+    """The other variants are worthless or, if `close`, share the edge and correlate at 0.9."""
+    random, rivals, horizon = *map(np.random.default_rng, (0, 1)), round(300 / edge)
+
+    def books():
+        nets = np.vstack([normal(random, horizon), normal(rivals, (variants - 1, horizon))])
+        if close:
+            nets = np.sqrt(0.1) * nets + np.sqrt(0.9) * normal(rivals, horizon)
+        nets[: variants if close else 1] += edge
+        return [as_series(each, worst=worst) for each in nets]
+
+    return np.median([first_day_that_pays(books()) for _ in range(runs)])
 
 
 def main():
     print("| Mean of zero | t-test | Normal mixture | Verdict | Best of 50 | Worst day of 5 sd |")
     print("|---|--:|--:|--:|--:|--:|")
-    for name, null in NULLS.items():
+    for name, null in (NULLS | {"Each day half like the last": persistent}).items():
         shares = (
             *rivals_fooled(null, YEARS),
             fooled(null, YEARS),
@@ -94,12 +153,15 @@ def main():
             fooled(null, YEARS, worst=5),
         )
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
-    print("\n| Edge, daily sd | Annual Sharpe | One trial | Among 50 | Worst day of 5 sd |")
-    print("|--:|--:|--:|--:|--:|")
+    print(
+        "\n| Edge, daily sd | Annual Sharpe | One trial | Among 50 worthless | Among 50 close "
+        "| Worst day of 5 sd |\n|--:|--:|--:|--:|--:|--:|"
+    )
     for edge in EDGES:
         waits = (
             median_days(edge, YEARS),
-            median_days(edge, YEARS, trials=VARIANTS),
+            median_days(edge, YEARS, variants=VARIANTS),
+            median_days(edge, YEARS, variants=VARIANTS, close=True),
             median_days(edge, YEARS, worst=5),
         )
         print(f"| {edge} | {edge * DAYS**0.5:.1f} | {' | '.join(f'{n:,.0f}' for n in waits)} |")

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +11,8 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from ..daemon.home import JOURNAL_NAME, LIVE_JOURNAL_NAME, find_home
-from ..evaluation.ledger import LEDGER_NAME
+from ..journal.format import LEDGER_NAME
+from ..journal.reader import Reader, read_journal
 
 
 class Format(StrEnum):
@@ -32,7 +35,9 @@ ConfigOption = Annotated[
 JournalOption = Annotated[
     Path | None, Option("--journal", help="Journal file.", show_default="the one in home")
 ]
-RunOption = Annotated[int | None, Option("--run", help="Run number.", show_default="the latest")]
+RunOption = Annotated[
+    int | None, Option("--run", help="Run number.", show_default="the last replayed")
+]
 BookOption = Annotated[str | None, Option("--book", help="Only this book.")]
 FromOption = Annotated[
     date | None, Option("--from", parser=parse_date, metavar="DATE", help="First day, inclusive.")
@@ -56,6 +61,17 @@ def journal_path(journal: Path | None, config: Path | None) -> Path:
     if older.exists():
         print(f"Reading {newer}. --journal {older} reads the other.", file=sys.stderr)
     return newer
+
+
+@contextmanager
+def read_run(journal: Path, run: int | None) -> Iterator[Reader]:
+    """Open a journal, and say which of its replays is shown."""
+    with read_journal(journal, run) as reader:
+        if replays := reader.query(
+            "SELECT count(*) FROM log_runs WHERE mode = 'replay'"
+        ).fetchone()[0]:
+            print(f"Showing run {reader.run} of {replays:,}.", file=sys.stderr)
+        yield reader
 
 
 def home_for(journal: Path, config: Path | None) -> Path:

@@ -22,4 +22,5 @@ def print_and_save(result: StudyResult, home: Path) -> None:
     out.print(f"{result.subject}: {result.data}", style="bold")
     print_tables(result.tables)
     out.print(f"\n{result.conclusion}")
-    out.print(f"Trials: {result.trials:,}. Saved for the report in {save(result, home)}")
+    trials = f"Trials: {result.trials:,}. " if result.trials else ""
+    out.print(f"{trials}Saved for the report in {save(result, home)}")

@@ -1,8 +1,9 @@
 """Print a run's summary."""
 
 from ..core.bars import BPS
+from ..evaluation.wording import plural
 from ..journal.reader import Reader
-from ..report.summary import BookSummary, describe_data, plural, summarise_book
+from ..report.summary import BookSummary, describe_data, summarise_book
 from .output import console
 
 ALARMS_SHOWN = 10

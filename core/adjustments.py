@@ -19,6 +19,7 @@ from .listing import Action
 
 # No band lets a stock open more than 20% away, and a bonus of one for three takes off 25%.
 JUMP_RATIO = 1.3
+UNCHANGED = Fraction(1)
 UNEXPLAINED, NO_RATIO = "unexplained_jump", "corporate_action"
 
 
@@ -48,14 +49,16 @@ class Gap(NamedTuple):
 
 
 def explain_gap(close: Seen, open_: Seen, actions: Sequence[Action]) -> Gap:
-    ratio, fall = Fraction(1), close.price / open_.price
+    ratio, fall = UNCHANGED, close.price / open_.price
+    if not actions:  # nearly every night of every holding, and fractions are slow
+        return Gap(close, open_, ratio, UNEXPLAINED if _is_jump(fall) else "")
     for action in actions:
         if action.before:
             crossed = (action.ex_date <= open_.basis) - (action.ex_date <= close.basis)
             ratio *= Fraction(action.after, action.before) ** crossed
     stated = close.adjusted_through and open_.adjusted_through
     if not stated and abs(math.log(fall)) < abs(math.log(fall / ratio)):
-        ratio = Fraction(1)  # the source has adjusted its prices already
+        ratio = UNCHANGED  # the source has adjusted its prices already
     if any(not action.before and close.day < action.ex_date <= open_.day for action in actions):
         return Gap(close, open_, ratio, NO_RATIO)
     return Gap(close, open_, ratio, UNEXPLAINED if _is_jump(fall / ratio) else "")

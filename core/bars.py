@@ -19,6 +19,7 @@ Flags = NDArray[np.bool_]
 Columns = dict[str, Floats]
 
 BPS = 10_000
+RUPEE = 100  # in paise
 PRICES = ("open", "high", "low", "close")
 REQUIRED_COLUMNS = (*PRICES, "volume")
 MAX_PRICE = 1e7

@@ -151,6 +151,7 @@ class Engine:
             if name in accounts and accounts[name].spec.version != spec.version:
                 self.watch.forget(name)
                 accounts[name].days_to_decision, accounts[name].ungraded = 0, []
+                accounts[name].benchmark.forget_timing()
             accounts.setdefault(name, Account(spec)).spec = spec
         for name, account in accounts.items():
             account.retired = name not in setup.books

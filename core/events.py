@@ -24,6 +24,7 @@ class BookSpec(Struct, frozen=True):
     closes_later: tuple[str, ...] = ()
     fresh_days: dict[str, int] = {}
     lookback_minutes: int = 0
+    watch_daily: bool = False
 
     @property
     def named(self) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
 """What is remembered of earlier days: a few numbers for each name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 from msgspec import Struct
@@ -90,10 +91,7 @@ def aligned(summary: DaySummary, symbols: tuple[str, ...], renamed: dict[str, st
     """Reorder a day for `symbols`. A name that it lacks gets NaN prices and zero sums."""
     if summary.symbols == symbols:
         return summary
-    names = _places(summary.symbols, symbols)
-    if renamed and (names < 0).any():
-        as_today = tuple(renamed.get(symbol, symbol) for symbol in summary.symbols)
-        names = np.where(names < 0, _places(as_today, symbols), names)
+    names = _places_as_renamed(summary.symbols, symbols, renamed)
     absent = names < 0
 
     def take(columns: Columns, fill: float) -> Columns:
@@ -105,6 +103,20 @@ def aligned(summary: DaySummary, symbols: tuple[str, ...], renamed: dict[str, st
     if closes := summary.closes:
         closes = replace(closes, prices=np.where(absent, np.nan, closes.prices[:, names]))
     return replace(summary, symbols=symbols, prices=prices, sums=sums, closes=closes)
+
+
+def aligned_prices(
+    days: Iterable[DaySummary], symbols: tuple[str, ...], renamed: dict[str, str]
+) -> Iterator[DaySummary]:
+    """Reorder only the prices of many days. Days that hold the same names are taken together."""
+    for held, group in groupby(days, lambda day: day.symbols):
+        run, names = list(group), _places_as_renamed(held, symbols, renamed)
+        prices = np.full((len(run), len(REQUIRED_COLUMNS), len(symbols)), np.nan)
+        found = names[names >= 0]
+        prices[..., names >= 0] = [[day.prices[c][found] for c in REQUIRED_COLUMNS] for day in run]
+        for day, rows in zip(run, prices, strict=True):
+            columns = dict(zip(REQUIRED_COLUMNS, rows, strict=True))
+            yield DaySummary(day.day, symbols, columns, {}, day.adjusted_through)
 
 
 def with_last_closes(history: list[DaySummary], minutes: int) -> list[DaySummary]:
@@ -155,6 +167,16 @@ def _joined(own: DaySummary, other: DaySummary) -> DaySummary:
     prices, sums = fill(own.prices, other.prices), fill(own.sums, other.sums)
     adjusted |= own.adjusted_through
     return DaySummary(own.day, symbols, prices, sums, adjusted, own.closes or other.closes)
+
+
+def _places_as_renamed(
+    held: tuple[str, ...], wanted: tuple[str, ...], renamed: dict[str, str]
+) -> Ints:
+    names = _places(held, wanted)
+    if renamed and (names < 0).any():
+        as_today = tuple(renamed.get(symbol, symbol) for symbol in held)
+        names = np.where(names < 0, _places(as_today, wanted), names)
+    return names
 
 
 @lru_cache(maxsize=256)

@@ -2,22 +2,35 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from .adjustments import NO_RATIO, Gap, Seen, explain_gap, restate
-from .bars import REQUIRED_COLUMNS, SYNTHETIC_PREFIX, Bars, Columns, DayBars, Floats, SetAside
+from .bars import (
+    REQUIRED_COLUMNS,
+    RUPEE,
+    SYNTHETIC_PREFIX,
+    Bars,
+    Columns,
+    DayBars,
+    Floats,
+    SetAside,
+)
 from .costs.estimates import Estimates, estimate
 from .costs.wall import Depth
 from .daily_bars import fitted, is_daily
-from .history import MEMORY_DAYS, Closes, DaySummary, aligned, merged, prices_only, summarise
+from .history import MEMORY_DAYS, Closes, DaySummary, aligned, aligned_prices, merged, summarise
 from .listing import Listing
 from .records import Alarm, MarketDay, Record
-from .rules.charges import RUPEE, Tariff
+from .rules.charges import Tariff
+from .rules.futures import are_indices
 from .rules.market import Rules, Session
 from .rules.tables import Product
+from .stale_opens import opens_stale
 from .tape import Tape, describe_present, misfit
 from .times import instant
 
@@ -59,6 +72,13 @@ class Outlook:
             return np.full(len(self.today.symbols), np.nan)
         return self.earlier[-1].prices["close"]
 
+    @cached_property
+    def moves(self) -> Floats:
+        """Log returns from close to close, as [day, name]. The first day's is from its open."""
+        days = [*self.earlier, self.today]
+        prices = [days[0].prices["open"], *(day.prices["close"] for day in days)]
+        return np.diff(np.log(prices), axis=0)
+
 
 class Lookback(NamedTuple):
     days: tuple[date, ...]
@@ -98,6 +118,7 @@ class Market:
         self._tariffs: dict[tuple[str, Product], Tariff] = {}
         self._outlook: tuple[int, Outlook] | None = None
         self._limits: dict[str, tuple[Floats, Floats]] = {}
+        self._stale_opens: dict[str, bool] = {}
 
     def add(self, bars: Bars) -> list[SetAside]:
         if self.tape is None:
@@ -162,10 +183,8 @@ class Market:
             else:
                 since = self.rules.trading_days_before(today.day, max(rows, MEMORY_DAYS))
                 earlier, wanted = self._earlier(since), rows
-            *earlier, today = (
-                aligned(prices_only(day) if day.sums else day, symbols, self.listing.renamed)
-                for day in (*earlier[max(0, len(earlier) - wanted) :], today)
-            )
+            earlier = earlier[max(0, len(earlier) - wanted) :]
+            *earlier, today = aligned_prices([*earlier, today], symbols, self.listing.renamed)
             days = restate(earlier, today, self.listing.actions)[0] + [today] * with_today
             columns = {
                 column: np.array([day.prices[column] for day in days]).reshape(
@@ -215,11 +234,28 @@ class Market:
         tape.mark_used(row + 1, name)
         open_, close = columns["open"].item(row, name), columns["close"].item(row, name)
         high, low = columns["high"].item(row, name), columns["low"].item(row, name)
+        if of_index and not row and self.opens_stale(symbol):
+            open_ = high = low = close
         reference, quoted_spread = self.quote(symbol, start) or (open_, None)
         may_be_locked = high == low and not of_index
         locked_side = self._locked_side(tape, symbol, row, close) if may_be_locked else 0
         bar = start, start + tape.seconds, open_, high, low, close, volume
         return Offer(*bar, reference, quoted_spread, locked_side)
+
+    def opens_stale(self, index: str) -> bool:
+        if index not in self._stale_opens:
+            self._stale_opens[index] = opens_stale(index, self.session.day, self._recent)
+        return self._stale_opens[index]
+
+    def with_tradable_opens(self, today: DaySummary) -> DaySummary:
+        """Put in place of each stale open the price that an order got instead."""
+        opens = today.prices["open"].copy()
+        for name, index in compress(
+            enumerate(today.symbols), are_indices(self.rules, today.symbols)
+        ):
+            if offer := self.offer(index, self.session.open, of_index=True):
+                opens[name] = offer.open
+        return replace(today, prices=today.prices | {"open": opens})
 
     def quote(self, symbol: str, time: int) -> tuple[float, float] | None:
         """Return the last mid and spread at or before `time`, if there is a recent quote."""

@@ -111,6 +111,10 @@ class Fill(NamedTuple):
     gst_paise: int
     other_paise: int
 
+    @property
+    def costs_paise(self) -> int:
+        return sum(self[7:])  # the spread and all that follows it
+
 
 class Adjustment(NamedTuple):
     """A split or bonus in a position. Shares are signed, and cash stands in for part of one."""
@@ -190,18 +194,31 @@ class BookDay(NamedTuple):
     ic: float | None
     top_move_bps: float | None
     marked_paise: int | None = None
-    """The day's change in equity. It and what follows are set for a daily book only."""
+    """The day's change in equity."""
     held_paise: int | None = None
-    """What the book set out to hold through the day, at the last close."""
+    """What the book held through the day: at its entry value if bought today to leave today, and
+    otherwise at the last close."""
     margin_paise: int | None = None
+    """It and the next three are set for a daily book only."""
     long_weight: float | None = None
     short_weight: float | None = None
     market_bps: float | None = None
-    """The day's move of all the names that it last ranked, bought equally and held."""
+    """The day's move of all the names that it could last rank, bought equally and held."""
     fan_covered: float | None = None
     """The share of moves inside their forecast 90% intervals."""
     fan_error: float | None = None
     """Their mean distance from the middle, in half-widths: just under 0.5 when calibrated."""
+    paid_paise: int | None = None
+    """The costs of the day's fills, whether or not their trades have closed."""
+    risk_paise: int | None = None
+    """One standard deviation of the day's result, as it could be known beforehand."""
+    excess_paise: int | None = None
+    """A daily book's result less its benchmark's."""
+    excess_risk_paise: int | None = None
+    mean_score: float | None = None
+    """Of every name, from a strategy that is watched daily."""
+    stale_open: bool | None = None
+    """An order met an index whose open was stale, and took the bar's close."""
 
 
 ENGINE_ALARMS = (

@@ -93,9 +93,12 @@ class Strategy(Protocol):
     - `lookback_minutes`: how many trading minutes of closes from before today, up to 2,000.
     - `series`: further symbols whose daily bars it reads, such as indices and foreign markets.
     - `closes_later`: those of `series` that close after NSE does. Their bar of today is not yet
-      known, so it is NaN even in a replay, and appears at the next decision.
+      known, so it is NaN even in a replay, and appears at the next decision. Well-known foreign
+      series need not be listed.
     - `fresh_days`: for each series that must be fresh, how many rows before the last its latest
       bar may be: 0 needs a bar in the last row. A staler one raises an alarm and blocks entries.
+    - `watch_daily`: a daily book also calls it after each close between decisions, only so that
+      its mean score and its `watched` series reach the drift monitors every day.
     """
 
     def forecast(self, past: Past) -> Forecast | ArrayLike: ...

@@ -13,6 +13,7 @@ MARKET = ""
 BOOK_SERIES = ("signal", "ic", "top_move_bps", "cost_bps", "net_bps")
 DESCRIPTIONS = {
     "signal": "the mean score of its picks",
+    "mean_score": "its signal",
     "ic": "its IC",
     "top_move_bps": "the move of its picks, in bps,",
     "cost_bps": "its cost, in bps,",
@@ -67,7 +68,7 @@ def market_series(day: MarketDay) -> dict[str, float | None]:
 
 def book_series(day: BookDay) -> dict[str, float | None]:
     values = {"signal": day.signal, "ic": day.ic, "top_move_bps": day.top_move_bps}
-    values["fan_error"] = day.fan_error
+    values |= {"fan_error": day.fan_error, "mean_score": day.mean_score}
     if traded := day.entry_value_paise:
         values["cost_bps"] = (day.gross_paise - day.net_paise) / traded * BPS
         values["net_bps"] = day.net_paise / traded * BPS

@@ -17,19 +17,16 @@ from ..core.bars import DayBars
 from ..core.daily_bars import fitted, is_daily, read_since, shows_trading
 from ..core.engine import Engine
 from ..core.errors import InputError
-from ..core.events import BookSpec, Discard, Event, ForecastMade, Summarised, WarmUp
+from ..core.events import BookSpec, Discard, Event, ForecastMade, Job, Summarised, WarmUp
 from ..core.history import summarise
 from ..core.listing import Listing
 from ..core.market import summarise_day
-from ..core.records import Record
+from ..core.records import BookDay, Record
 from ..core.rules.market import Rules
-from ..core.strategy import WEIGHT
 from ..core.tape import describe_present
-from ..evaluation.judged import judged
-from ..evaluation.ledger import Trial, record_trials
-from ..evaluation.sharpe import daily_sharpe
-from ..evaluation.verdict import store_verdicts
-from ..journal.book_record import book_record
+from ..evaluation.ledger import record_trials
+from ..evaluation.verdict import store_verdicts, trial_of
+from ..journal.book_record import book_records
 from ..journal.reader import Reader
 from ..journal.writer import Journal, open_journal
 from ..replay.reading.options import ReadOptions
@@ -62,9 +59,9 @@ def replay_files(
     days = read_for(lineup, paths, options, first, last, progress)
     replayed = replay(days, lineup, journal, ", ".join(map(str, paths)), first)
     with open_journal(journal) as written:
-        _count_as_trials(Reader(written.db.conn, replayed.run), home)
-        if replayed.is_new:
-            store_verdicts(written, replayed.run, home)
+        reader = Reader(written.db.conn, replayed.run)
+        record_trials(home, map(trial_of, book_records(reader, reader.books())))
+        store_verdicts(written, replayed.run, home)
     seconds = round(time.monotonic() - started, 2)
     structlog.get_logger().info("replay finished", run=replayed.run, seconds=seconds)
     return replayed
@@ -92,16 +89,6 @@ def read_for(
         if setup.intraday_books and holds_daily_bars(paths, rules, options):
             raise _not_a_daily_book(setup.intraday_books[0]) from None
         raise
-
-
-def _count_as_trials(journal: Reader, home: Path) -> None:
-    """Enter each book of a replay in the ledger."""
-    trials = []
-    for book in journal.books():
-        record = book_record(journal, book)
-        net_bps = judged(record.days).net_bps
-        trials.append(Trial(record.version, "replay", book, daily_sharpe(net_bps), len(net_bps)))
-    record_trials(home, trials)
 
 
 async def play(
@@ -157,6 +144,8 @@ def replay(
                 asyncio.run(play(recorder.fingerprinted(days), lineup, recorder, first))
                 recorder.finish(first)
         except _SameAsRun as same:
+            with journal.db.atomic():
+                journal.show_run(same.args[0])
             return Replayed(same.args[0], is_new=False)
         except BaseException:
             if created:
@@ -226,8 +215,11 @@ class _RunRecorder(Recorder):
         if isinstance(event, ForecastMade):
             # A strategy can change through a file that it reads, which no source hash sees.
             self._inputs.update(event.scores.data)
-            if WEIGHT in event.columns:
-                self._inputs.update(event.columns[WEIGHT].data)
+            self._inputs.update(repr((event.book, list(event.columns), event.watched)).encode())
+            for values in event.columns.values():
+                self._inputs.update(values.data)
+        elif isinstance(event, Job) and event.kind == "close":
+            self._inputs.update(repr([each for each in records if type(each) is BookDay]).encode())
         elif isinstance(event, Listing):
             self._inputs.update(event.fingerprint.encode())
             # How far prices are adjusted defaults to today, so count it only where it matters.

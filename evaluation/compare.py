@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..core.bars import RUPEE
 from ..core.errors import InputError
 from ..core.validation import nearest
 from ..journal.book_record import book_records
 from ..journal.reader import Reader
 from .bandit import chance_of_best_arm
-from .judged import judged, side_by_side
 from .resampling import (
     FEWEST_DAYS,
     chance_of_highest_mean,
     confidence_set_p_values,
 )
-from .verdict import evidence_of
+from .series import side_by_side
+from .verdict import evidence_of, series_of
 
 SET_SIZE = 0.05
 
@@ -31,6 +32,8 @@ class Standing(NamedTuple):
     """Of having the highest mean net."""
     chance_wins_most: float | None = None
     """Of having the highest share of winning days, whatever their size."""
+    net: float = 0
+    """In rupees, on those days."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,18 @@ def compare_books(journal: Reader, books: Sequence[str] = ()) -> Comparison:
     """Compare the books named, or all, on the days that their present versions share."""
     books = _choose(journal, books)
     records = book_records(journal, books)
-    series = [judged(record.days) for record in records]
+    series = list(map(series_of, records))
     shared = set.intersection(*({day.date for day in record.days} for record in records))
     dates = sorted(shared & {date for book in series for date in book.dates})
     net_bps = side_by_side(series, dates)
+    nets = [float(book.on(dates).sum()) / RUPEE for book in series]
     if len(dates) < FEWEST_DAYS:
         means = net_bps.mean(axis=0).tolist() if dates else [None] * len(books)
         return Comparison(
-            [Standing(book, len(dates), mean) for book, mean in zip(books, means, strict=True)],
+            [
+                Standing(book, len(dates), mean, net=net)
+                for book, mean, net in zip(books, means, nets, strict=True)
+            ],
             f"None of the books can be told apart: that takes {FEWEST_DAYS} traded days in common, "
             f"and they have {len(dates)}. If one is new, leave it out with --book.",
         )
@@ -63,9 +70,12 @@ def compare_books(journal: Reader, books: Sequence[str] = ()) -> Comparison:
         chance_of_highest_mean(net_bps),
         chance_of_best_arm((net_bps > 0).sum(axis=0), (net_bps < 0).sum(axis=0)),
     )
-    rows = zip(books, [len(dates)] * len(books), *(c.tolist() for c in columns), strict=True)
+    rows = zip(books, [len(dates)] * len(books), *(c.tolist() for c in columns), nets, strict=True)
     standings = sorted(map(Standing._make, rows), key=lambda standing: -(standing.net_bps or 0))
-    return Comparison(standings, _conclude(standings, evidence_of(journal)))
+    conclusion = _conclude(standings, evidence_of(journal))
+    if any(book.is_long_overnight for book in series):
+        conclusion += " A book that is long overnight may owe its place to the market's own rise."
+    return Comparison(standings, conclusion)
 
 
 def _choose(journal: Reader, named: Sequence[str]) -> list[str]:

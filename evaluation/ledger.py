@@ -1,79 +1,86 @@
-"""The ledger of trials: every version that was ever tried, across journals, kept or not.
-
-The best of many worthless trials looks good, so results on past days are judged against its count.
-"""
+"""The ledger of trials: everything that ever traded, across journals, kept or not."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..core.errors import InputError
+from ..journal.format import LEDGER_NAME, back_up
+from .finding import Answer, Finding
+from .series import DAY, DailySeries
+from .trials import Trial, Trials
 
-LEDGER_NAME = "trials.sqlite"
 APPLICATION_ID = int.from_bytes(b"cwtr")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_WAIT_SECONDS = 60
 
+# Format 1 had the first seven columns, and one version in each row.
 SCHEMA = """
     CREATE TABLE trials (
         number INTEGER PRIMARY KEY,
-        version TEXT NOT NULL UNIQUE,
+        versions TEXT NOT NULL,
         kind TEXT NOT NULL,
         name TEXT NOT NULL,
         daily_sharpe REAL,
         days INTEGER,
-        status TEXT NOT NULL
+        status TEXT NOT NULL,
+        wealth REAL NOT NULL,
+        last_date TEXT,
+        worst_day_bps REAL,
+        series BLOB
     ) STRICT"""
 
-RECORD = """
-    INSERT INTO trials (version, kind, name, daily_sharpe, days, status) VALUES (?, ?, ?, ?, ?, ?)
-    ON CONFLICT (version) DO UPDATE SET
-        daily_sharpe = iif(excluded.days >= coalesce(days, 0), excluded.daily_sharpe, daily_sharpe),
-        days = iif(excluded.days >= coalesce(days, 0), excluded.days, days),
-        status = coalesce(nullif(excluded.status, ''), status)
-    RETURNING number"""
+
+class Judged(NamedTuple):
+    number: int
+    answer: Answer
 
 
-class Trial(NamedTuple):
-    version: str
-    kind: str
-    """How it was first tried: "replay", "sweep", "train" and so on."""
-    name: str
-    daily_sharpe: float | None = None
-    days: int | None = None
-    status: str = ""
-
-
-def record_trials(home: Path, trials: Iterable[Trial]) -> list[int]:
-    """Return each trial's number, from 1.
-
-    A version that is tried again keeps its number, its latest status and its longest result.
-    """
+def record_trials(home: Path, new: Iterable[Trial]) -> list[int]:
+    """Return each trial's number, as `Trials.add` does."""
     path = home / LEDGER_NAME
     with _connect(path) as ledger:
         ledger.execute("BEGIN IMMEDIATE")
-        if not _has_table(ledger, path):
+        version, trials = _read(ledger, path)
+        numbers = list(map(trials.add, new))
+        changed = set(filter(None, numbers))
+        if version < FORMAT_VERSION:
+            if version:
+                with _connect(path) as committed:
+                    back_up(committed, path.with_name(f"{path.name}.format-{version}.bak"))
+            ledger.execute("DROP TABLE IF EXISTS trials")
             ledger.execute(SCHEMA)
             ledger.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             ledger.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        numbers = [ledger.execute(RECORD, trial).fetchall()[0][0] for trial in trials]
+            changed = set(trials.numbered)
+        rows = (_row(number, trials.numbered[number]) for number in changed)
+        ledger.executemany(f"INSERT OR REPLACE INTO trials VALUES (?{', ?' * 10})", rows)
         ledger.execute("COMMIT")
     return numbers
 
 
-def read_trials(home: Path) -> list[Trial]:
-    """Return every trial, in the order of their numbers."""
+def record_and_judge(home: Path, new: Mapping[str, Trial]) -> dict[str, Judged]:
+    """Enter a study's variants, and give each the verdict that a replay of it would now get."""
+    numbers, trials = record_trials(home, new.values()), read_trials(home)
+    return {
+        label: Judged(number, Finding.among(trials, number, trial.series).answer)
+        if trial.series
+        else Judged(number, "unproven")
+        for (label, trial), number in zip(new.items(), numbers, strict=True)
+    }
+
+
+def read_trials(home: Path) -> Trials:
     path = home / LEDGER_NAME
     if not path.exists():
-        return []
+        return Trials({})
     with _connect(path) as ledger:
         ledger.execute("BEGIN")
-        if not _has_table(ledger, path):
-            return []
-        rows = ledger.execute(f"SELECT {', '.join(Trial._fields)} FROM trials ORDER BY number")
-        return list(map(Trial._make, rows))
+        return _read(ledger, path)[1]
 
 
 @contextmanager
@@ -89,11 +96,33 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
         ) from None
 
 
-def _has_table(ledger: sqlite3.Connection, path: Path) -> bool:
+def _read(ledger: sqlite3.Connection, path: Path) -> tuple[int, Trials]:
+    """Return the ledger's format, which is 0 while it is empty, and its trials."""
     if not ledger.execute("SELECT 1 FROM sqlite_schema").fetchall():
-        return False
+        return 0, Trials({})
     if ledger.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError(f"{path} is not a ledger of trials. Move it away.")
-    if ledger.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+    if (version := ledger.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer costwall. Upgrade costwall.")
-    return True
+    rows = ledger.execute("SELECT * FROM trials ORDER BY number")
+    return version, Trials({row[0]: _trial(row) for row in rows})
+
+
+def _trial(row: tuple[Any, ...]) -> Trial:
+    _, versions, kind, name, sharpe, days, status = row[:7]
+    wealth, last_date, worst_day_bps, blob = row[7:] or (0, None, None, None)
+    series = DailySeries(np.frombuffer(blob, DAY), last_date, worst_day_bps) if blob else None
+    return Trial(tuple(versions.split("\n")), kind, name, sharpe, days, status, series, wealth)
+
+
+def _row(number: int, trial: Trial) -> tuple[Any, ...]:
+    series = trial.series
+    return (
+        *(number, "\n".join(trial.versions), trial.kind, trial.name),
+        *(trial.daily_sharpe, trial.days, trial.status, trial.wealth),
+        *(
+            (series.last_date, series.worst_day_bps, series.days.tobytes())
+            if series
+            else [None] * 3
+        ),
+    )

@@ -2,19 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import binomtest
 
-from ..core.rules.charges import RUPEE
-from ..journal.book_record import BookRecord, book_record
+from ..core.bars import BPS, RUPEE
+from ..journal.book_record import BookRecord
 from ..journal.reader import Reader
-from .judged import judged, profit_paise
+from .finding import Answer
 from .resampling import sharpe_interval
+from .series import DailySeries
 from .sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
-from .slices import Placebo, Slice, slice_forecasts, slice_trades
-from .verdict import count_trials
+from .slices import Placebo, Slice, slice_days, slice_forecasts, slice_trades
+from .verdict import Verdict, series_of
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,19 @@ class Metrics:
 
     book: str
     days: int
-    on_excess: bool
-    """Sharpe and winning days are of a daily book's excess over buy-and-hold."""
+    verdict: Answer
     net: float
+    net_of_open_positions: float
+    """The part of `net` that is in no closed trade, and so in no cut of trades."""
     days_a_year: float
     """How often the book trades. Its root turns a daily Sharpe into the annual ones here."""
     sharpe: float | None
     sharpe_low: float | None
     sharpe_high: float | None
     deflated_sharpe: float | None
-    """From 0 to 1: the confidence that the Sharpe beats the luckiest of `trials` worthless ones."""
+    """From 0 to 1, for one look: the Sharpe against the luckiest of `trials` worthless ones."""
+    excess_sharpe: float | None
+    """Of a long daily book's result over its benchmark."""
     trials: int
     max_drawdown: float
     worst_day: WorstDay | None
@@ -67,41 +70,52 @@ class Metrics:
     by_regime: list[Slice]
     by_price: list[Slice]
     by_liquidity: list[Slice]
+    by_name: list[Slice]
+    by_side: list[Slice]
+    by_time: list[Slice]
+    by_month: list[Slice]
+    by_weekday: list[Slice]
 
 
-def book_metrics(journal: Reader, book: str, home: Path) -> Metrics:
-    record = book_record(journal, book)
-    net_bps, trials = judged(record.days).net_bps, count_trials(journal, home)
-    days_a_year = DAYS_A_YEAR * len(net_bps) / max(len(record.days), 1)
-    sharpe, low, high = (
+def book_metrics(journal: Reader, record: BookRecord, verdict: Verdict) -> Metrics:
+    series = series_of(record)
+    nets, days_a_year = series["net"], DAYS_A_YEAR * len(series) / max(len(record.days), 1)
+    excess = daily_sharpe(series["excess"]) if series.is_long_overnight else None
+    sharpe, low, high, excess_sharpe = (
         None if daily is None else daily * math.sqrt(days_a_year)
-        for daily in (daily_sharpe(net_bps), *(sharpe_interval(net_bps) or (None, None)))
+        for daily in (daily_sharpe(nets), *(sharpe_interval(nets) or (None, None)), excess)
     )
-    profits = np.cumsum([0, *map(profit_paise, record.days)]) / RUPEE
+    profits = np.cumsum([0, *nets]) / RUPEE
     share = record.settings["margin_percent"] / 100
     margins = (day.margin_paise or day.peak_exposure_paise * share for day in record.days)
     peak_margin = max(margins, default=0) / RUPEE
     net, capital = float(profits[-1]), record.settings.get("capital", peak_margin)
+    deciles, tails, placebo = slice_forecasts(journal, record)
     return Metrics(
-        book=book,
-        days=len(net_bps),
-        on_excess="hold_days" in record.settings,
+        book=record.book,
+        days=len(series),
+        verdict=verdict.verdict,
         net=net,
+        net_of_open_positions=float(nets.sum() - sum(day.net_paise for day in record.days)) / RUPEE,
         days_a_year=days_a_year,
         sharpe=sharpe,
         sharpe_low=low,
         sharpe_high=high,
-        deflated_sharpe=deflated_sharpe(net_bps, trials),
-        trials=trials,
+        deflated_sharpe=deflated_sharpe(nets, verdict.trials),
+        excess_sharpe=excess_sharpe,
+        trials=verdict.trials,
         max_drawdown=float((np.maximum.accumulate(profits) - profits).max()),
-        worst_day=_worst_day(record),
+        worst_day=_worst_day(series),
         peak_margin=peak_margin,
         capital=capital,
         return_on_capital_percent=100 * net / capital if capital else None,
         hit_rate=_trade_hit_rate(journal, record),
-        winning_days=hit_rate(int((net_bps > 0).sum()), len(net_bps)),
-        **slice_forecasts(journal, record)._asdict(),
-        **slice_trades(journal, record)._asdict(),
+        winning_days=hit_rate(int((nets > 0).sum()), int(np.count_nonzero(series["size"]))),
+        placebo=placebo,
+        deciles=deciles,
+        tails=tails,
+        **slice_trades(journal, record),
+        **slice_days(record, series),
     )
 
 
@@ -121,9 +135,10 @@ def _trade_hit_rate(journal: Reader, record: BookRecord) -> HitRate | None:
     return hit_rate(sum(hits), len(hits))
 
 
-def _worst_day(record: BookRecord) -> WorstDay | None:
-    if not (days := judged(record.days)).dates:
+def _worst_day(series: DailySeries) -> WorstDay | None:
+    if not len(held := series.days[series["size"] > 0]):
         return None
-    bps = dict(zip(days.dates, days.net_bps.tolist(), strict=True))
-    day = min((day for day in record.days if day.date in bps), key=profit_paise)
-    return WorstDay(day.date, profit_paise(day) / RUPEE, bps[day.date])
+    day = held[held["net"].argmin()]
+    return WorstDay(
+        str(day["date"]), day["net"].item() / RUPEE, (BPS * day["net"] / day["size"]).item()
+    )

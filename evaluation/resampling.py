@@ -28,15 +28,6 @@ def sharpe_interval(returns: Floats) -> tuple[float, float] | None:
     return float(low), float(high)
 
 
-def mean_interval(values: Floats, level: float = 0.95) -> tuple[float, float]:
-    """Return an interval for the mean of two or more days' values, widened as Student's t is."""
-    days, error = len(values), values.std()
-    if days >= FEWEST_DAYS and error:
-        error = values[_resampled_days(values[:, None])].mean(axis=1).std() * math.sqrt(days)
-    reach = t.ppf((1 + level) / 2, days - 1) * error / math.sqrt(days - 1)
-    return float(values.mean() - reach), float(values.mean() + reach)
-
-
 def chance_of_highest_mean(returns: Floats) -> Floats:
     """Return the share of resamples that each book wins. Ties share the win."""
     sums = np.array([returns[days].sum(axis=0) for days in _resampled_days(returns)])

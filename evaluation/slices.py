@@ -1,21 +1,25 @@
-"""A book's results cut by forecast, regime, price and liquidity, and against random picks."""
+"""A book's results cut by forecast, name, time and kind of trade, and against random picks."""
 
 import math
+import operator
 from bisect import bisect, bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.bars import BPS, Floats
+from ..core.bars import BPS, RUPEE, Floats
+from ..core.times import local
 from ..journal.book_record import BookRecord
-from ..journal.reader import Reader
+from ..journal.reader import BOOK, Reader
+from .means import mean_of
+from .series import DailySeries
 
 CRORE = 1e7
 TAIL_SHARE = 0.03
-PLACEBO_DRAWS = 2000
 REGIME_WARM_UP_DAYS = 10
 REGIMES = ("calm", "normal", "volatile", "too early to say")
 PRICE_EDGES = (100, 500, 2000)
@@ -24,21 +28,26 @@ TURNOVER_EDGES = (10 * CRORE, 100 * CRORE)
 TURNOVERS = ("under ₹10 crore a day", "₹10 to 100 crore", "over ₹100 crore")
 DECILES = tuple(str(decile) for decile in range(1, 11))
 TAILS = ("top 3%, long", "bottom 3%, short")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+SIDES = {1: "long", -1: "short"}
+TIME_SLOT_SECONDS = 900
 
 
 @dataclass(frozen=True)
 class Slice:
-    """Means are over days, because the names of one day move together."""
+    """Bps are totals over the total value, so they have the sign of the rupees."""
 
     label: str
     days: int
     count: int
-    """Trades, or forecasts."""
+    """Trades, forecasts, or for a cut of days the trades that closed on them."""
     move_bps: float
     cost_bps: float
     net_bps: float
     error_bps: float | None
-    """The standard error of `net_bps`."""
+    """The standard error of `net_bps`, by day, because the names of one day move together."""
+    net: float | None
+    """In rupees. Forecasts have none."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Placebo:
     random_bps: float
     low_bps: float
     high_bps: float
-    """95% of random books fall between `low_bps` and this."""
+    """Picks as volatile as these, with no skill, fall between `low_bps` and this 95% of times."""
     p_value: float
 
 
@@ -59,42 +68,33 @@ class ForecastSlices(NamedTuple):
     placebo: Placebo | None
 
 
-class TradeSlices(NamedTuple):
-    by_regime: list[Slice]
-    by_price: list[Slice]
-    by_liquidity: list[Slice]
+class _Cut:
+    """Adds up each label's days."""
 
+    def __init__(self, in_paise: bool = True) -> None:
+        self._in_paise = in_paise
+        self._days: dict[str, dict[str, list[float]]] = defaultdict(dict)
 
-class _Days:
-    """Gathers each label's days, as (count, move, cost)."""
+    def add(self, label: str, day: str, count: float, size: float, net: float, cost: float) -> None:
+        so_far = self._days[label].get(day, (0, 0, 0, 0))
+        self._days[label][day] = list(map(operator.add, so_far, (count, size, net, cost)))
 
-    def __init__(self) -> None:
-        self._days: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
-
-    def add(self, label: str, count: float, move_bps: float, cost_bps: float) -> None:
-        self._days[label].append((count, move_bps, cost_bps))
-
-    def slices(self, labels: tuple[str, ...]) -> list[Slice]:
-        return [self._slice(label) for label in labels if label in self._days]
+    def slices(self, labels: Iterable[str] = ()) -> list[Slice]:
+        return [self._slice(label) for label in labels or sorted(self._days) if label in self._days]
 
     def _slice(self, label: str) -> Slice:
-        counts, moves, costs = np.array(self._days[label]).T
-        nets = moves - costs
-        error = float(nets.std(ddof=1) / math.sqrt(len(nets))) if len(nets) > 1 else None
-        move, cost, net = (float(values.mean()) for values in (moves, costs, nets))
-        return Slice(label, len(nets), int(counts.sum()), move, cost, net, error)
+        counts, sizes, nets, costs = np.array(list(self._days[label].values())).T
+        net, cost_bps = mean_of(BPS * nets, sizes), BPS * float(costs.sum() / sizes.sum())
+        return Slice(
+            *(label, len(nets), int(counts.sum()), net.value + cost_bps, cost_bps, net.value),
+            None if math.isnan(net.error) else net.error,
+            float(nets.sum()) / RUPEE if self._in_paise else None,
+        )
 
 
 def slice_forecasts(journal: Reader, record: BookRecord) -> ForecastSlices:
-    gathered, random = _Days(), np.random.default_rng(0)
-    costs = {
-        day.date: BPS * (day.gross_paise - day.net_paise) / day.entry_value_paise
-        for day in record.days
-        if day.entry_value_paise
-    }
-    picked: list[float] = []
-    drawn = np.zeros(PLACEBO_DRAWS)
-    for date, (_, moves, walls, sides) in _forecast_days(journal, record):
+    cut, picked = _Cut(in_paise=False), []
+    for day, (_, moves, walls, weights, is_new) in _forecast_days(journal, record):
         # Places are counted before unknown moves are dropped, as they stood at the decision.
         places, known = np.arange(len(moves)), np.isfinite(moves)
         deciles = (places + 0.5) * len(DECILES) // len(moves)
@@ -103,47 +103,84 @@ def slice_forecasts(journal: Reader, record: BookRecord) -> ForecastSlices:
         groups += [(TAILS[0], places < tail, 1), (TAILS[1], places >= len(moves) - tail, -1)]
         for label, members, side in groups:
             if count := (members := members & known).sum():
-                move, wall = (values[members].sum() / count for values in (moves, walls))
-                gathered.add(label, count, side * move, wall)
-        moves, sides = moves[known], sides[known]
-        if date in costs and sides.any():
-            picked.append(moves @ sides / np.count_nonzero(sides) - costs[date])
-            drawn += _random_picks(moves, sides, random) - costs[date]
-    placebo = _placebo(float(np.mean(picked)), drawn / len(picked)) if picked else None
-    return ForecastSlices(gathered.slices(DECILES), gathered.slices(TAILS), placebo)
+                move, wall = (values[members].sum() / BPS for values in (moves, walls))
+                cut.add(label, day, count, count, side * move - wall, wall)
+        moves, weights, sizes = moves[known], weights[known], np.abs(weights[known])
+        if sizes.any():
+            by_chance = weights.sum() * moves.mean()
+            picked.append((sizes.sum(), sizes @ is_new[known], weights @ moves, by_chance))
+    paid = sum(day.gross_paise - day.net_paise for day in record.days)
+    traded = sum(day.entry_value_paise for day in record.days)
+    found = placebo(np.array(picked), BPS * paid / traded) if picked and traded else None
+    return ForecastSlices(cut.slices(DECILES), cut.slices(TAILS), found)
 
 
-def slice_trades(journal: Reader, record: BookRecord) -> TradeSlices:
+def placebo(days: Floats, cost_bps: float) -> Placebo | None:
+    """Test the picks' lead over the names that they were picked from, across days.
+
+    A day's row has its weight, the part of that newly entered, and weight times bps for the picks
+    and for the mean name. Names at the ends of a ranking vary more than the rest, so books of
+    random names would be too easy to beat.
+    """
+    sizes, entered, picks, by_chance = days.T
+    lead = mean_of(picks - by_chance, sizes)
+    if not lead.error > 1e-9:  # one day, or a book that holds every name that it ranks
+        return None
+    random = float((by_chance.sum() - cost_bps * entered.sum()) / sizes.sum())
+    low, high = random - lead.reach, random + lead.reach
+    return Placebo(random + lead.value, random, low, high, lead.p_value)
+
+
+def slice_days(record: BookRecord, series: DailySeries) -> dict[str, list[Slice]]:
+    """Cut the daily series itself, so that open positions count and the parts add up to it."""
+    months, weekdays, trades = _Cut(), _Cut(), {day.date: day.trades for day in record.days}
+    for day, *money in zip(
+        series.dates, *(series[c] for c in ("size", "net", "costs")), strict=True
+    ):
+        if any(money):
+            months.add(day[:7], day, trades[day], *money)
+            weekdays.add(WEEKDAYS[date.fromisoformat(day).weekday()], day, trades[day], *money)
+    return {"by_month": months.slices(), "by_weekday": weekdays.slices(WEEKDAYS)}
+
+
+def slice_trades(journal: Reader, record: BookRecord) -> dict[str, list[Slice]]:
     regimes, dates = _regimes(journal), {day.date for day in record.days}
-    totals: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(4))
+    cuts = regime, price, liquidity, name, side, time = [_Cut() for _ in range(6)]
     trades = journal.query(
-        "SELECT date, exit_date, entry_ref, turnover, entry_value_paise, gross_paise, net_paise "
-        "FROM log_trades WHERE run = :run AND book = :book",
+        "SELECT date, exit_date, entry_ref, turnover, symbol, side, entry_time, "
+        f"entry_value_paise, net_paise, gross_paise - net_paise FROM log_trades WHERE {BOOK}",
         book=record.book,
     )
-    for date, exit_date, price, turnover, *paise in trades:
+    for day, exit_date, entry_ref, turnover, symbol, sign, entered, *money in trades:
         if exit_date in dates:
-            for label in (
-                regimes.get(date, REGIMES[-1]),
-                PRICES[bisect(PRICE_EDGES, price)],
-                TURNOVERS[
-                    bisect(TURNOVER_EDGES, turnover) if turnover else -1
-                ],  # an index has none
-            ):
-                totals[label, date] += (1, *paise)
-    gathered = _Days()
-    for (label, _), (count, value, gross, net) in totals.items():
-        gathered.add(label, count, BPS * gross / value, BPS * (gross - net) / value)
-    return TradeSlices(*map(gathered.slices, (REGIMES, PRICES, TURNOVERS)))
+            labels = (
+                regimes.get(day, REGIMES[-1]),
+                PRICES[bisect(PRICE_EDGES, entry_ref)],
+                TURNOVERS[bisect(TURNOVER_EDGES, turnover or math.inf)],  # an index has none
+                symbol,
+                SIDES[sign],
+                f"{local(entered - entered % TIME_SLOT_SECONDS):%H:%M}",
+            )
+            for cut, label in zip(cuts, labels, strict=True):
+                cut.add(label, day, 1, *money)
+    return {
+        "by_regime": regime.slices(REGIMES),
+        "by_price": price.slices(PRICES),
+        "by_liquidity": liquidity.slices(TURNOVERS),
+        "by_name": sorted(name.slices(), key=lambda each: -(each.net or 0)),
+        "by_side": side.slices(),
+        "by_time": time.slices(),
+    }
 
 
 def _forecast_days(journal: Reader, record: BookRecord) -> Iterator[tuple[str, Floats]]:
-    """Yield each day's scores, moves, walls and the sides ordered, from the highest score down."""
+    """Yield each day's scores, moves, walls, signed weights and new entries, from the top down."""
     for day in record.days:
         rows = journal.query(
-            "SELECT score, move_bps, wall_bps, side * (action = 'ordered') "
+            "SELECT score, move_bps, wall_bps, iif(action IN ('ordered', 'kept', 'resized'), "
+            "coalesce(json_extract(columns, '$.weight'), side), 0), action = 'ordered' "
             "FROM log_ranked LEFT JOIN log_outcomes USING (run, date, book, symbol) "
-            "WHERE run = :run AND date = :date AND book = :book ORDER BY rank",
+            f"WHERE {BOOK} AND date = :date ORDER BY rank",
             date=day.date,
             book=record.book,
         )
@@ -152,32 +189,16 @@ def _forecast_days(journal: Reader, record: BookRecord) -> Iterator[tuple[str, F
             yield day.date, names[np.argsort(-names[:, 0], kind="stable")].T
 
 
-def _random_picks(moves: Floats, sides: Floats, random: np.random.Generator) -> Floats:
-    """Return the mean move of many random picks, each with as many longs and shorts as `sides`."""
-    longs, picks = np.count_nonzero(sides > 0), np.count_nonzero(sides)
-    # Any run of a shuffled ring is a fair draw without replacement, and costs two subtractions.
-    sums = np.append(0, np.tile(random.permutation(moves), 2).cumsum())
-    starts = random.integers(len(moves), size=PLACEBO_DRAWS)
-    return np.asarray((2 * sums[starts + longs] - sums[starts] - sums[starts + picks]) / picks)
-
-
-def _placebo(picks_bps: float, drawn: Floats) -> Placebo:
-    low, high = np.quantile(drawn, [0.025, 0.975])
-    as_good = np.count_nonzero((drawn > picks_bps) | np.isclose(drawn, picks_bps))
-    p_value = (1 + as_good) / (1 + len(drawn))
-    return Placebo(picks_bps, float(drawn.mean()), float(low), float(high), float(p_value))
-
-
 def _regimes(journal: Reader) -> dict[str, str]:
     """Name each day by the third in which the day before it falls, among the days until then."""
     regimes = {}
     earlier: list[float] = []
     last = 0.0
     days = "SELECT date, volatility_bps FROM log_market_days WHERE run = :run ORDER BY date"
-    for date, volatility in journal.query(days):
+    for day, volatility in journal.query(days):
         if len(earlier) >= REGIME_WARM_UP_DAYS:
             place = (bisect_left(earlier, last) + bisect(earlier, last)) / 2
-            regimes[date] = REGIMES[int(3 * place / len(earlier))]
+            regimes[day] = REGIMES[int(3 * place / len(earlier))]
         if volatility is not None:
             insort(earlier, last := volatility)
     return regimes

@@ -1,10 +1,12 @@
-"""A book's record: the days of its present version, since an edited book starts afresh."""
+"""A book's record: the days of one version, since an edited book starts afresh."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..core.records import BookDay
+from .format_1 import completed
 from .reader import Reader
 
 
@@ -17,26 +19,47 @@ class BookRecord(NamedTuple):
 
 
 def book_records(journal: Reader, books: Sequence[str]) -> list[BookRecord]:
-    """Read several books in one pass, since the rows are stored by date and not by book."""
-    rows = journal.query(
-        f"SELECT {', '.join(BookDay._fields)} FROM log_book_days "
-        "WHERE run = :run AND +book IN (SELECT value FROM json_each(:books)) ORDER BY date",
-        books=json.dumps(books),
-    )
-    rows.row_factory = None
-    days: dict[str, list[BookDay]] = {book: [] for book in books}
-    for day in map(BookDay._make, rows):
-        days[day.book].append(day)
-    return [_present_version(journal, book, days[book]) for book in books]
+    """Return the record of each book's present version."""
+    return [versions[-1] for versions in every_version(journal, books)]
 
 
 def book_record(journal: Reader, book: str) -> BookRecord:
     return book_records(journal, [book])[0]
 
 
-def _present_version(journal: Reader, book: str, days: list[BookDay]) -> BookRecord:
-    versions = "SELECT version, settings FROM log_books WHERE run = :run AND book = :book"
-    settings = dict(journal.query(f"{versions} ORDER BY rowid", book=book))
-    version = days[-1].version if days else list(settings)[-1]
-    kept = [day for day in days if day.version == version]
-    return BookRecord(book, version, json.loads(settings[version]), kept, len(days) - len(kept))
+def every_version(journal: Reader, books: Sequence[str]) -> list[list[BookRecord]]:
+    """Return each book's records, with the present version's last."""
+    days = book_days(journal, books)
+    return [_versions(journal, book, days[book]) for book in books]
+
+
+def book_days(journal: Reader, books: Sequence[str]) -> dict[str, list[BookDay]]:
+    """Read several books in one pass, since the rows are stored by date and not by book."""
+    # The columns are in the record's order, and an older journal lacks only the last ones.
+    rows = journal.query(
+        "SELECT * FROM log_book_days "
+        "WHERE run = :run AND +book IN (SELECT value FROM json_each(:books)) ORDER BY date",
+        books=json.dumps(books),
+    )
+    rows.row_factory = None
+    days: dict[str, list[BookDay]] = defaultdict(list)
+    for row in rows:
+        days[row[2]].append(BookDay(*row[1:]))
+    return days
+
+
+def _versions(journal: Reader, book: str, days: list[BookDay]) -> list[BookRecord]:
+    rows = journal.query(
+        "SELECT version, settings FROM log_books WHERE run = :run AND book = :book ORDER BY rowid",
+        book=book,
+    )
+    settings = {version: json.loads(text) for version, text in rows}
+    by_version: dict[str, list[BookDay]] = {version: [] for version in settings}
+    for day in completed(days, settings):
+        by_version[day.version].append(day)
+    if days:
+        by_version[days[-1].version] = by_version.pop(days[-1].version)
+    return [
+        BookRecord(book, version, settings[version], kept, len(days) - len(kept))
+        for version, kept in by_version.items()
+    ]

@@ -4,11 +4,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from ..core.atomic import replacing
 from ..core.errors import InputError
-from .atomic import replacing
 
 APPLICATION_ID = int.from_bytes(b"cwal")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+LEDGER_NAME = "trials.sqlite"
 
 
 def format_version(connection: sqlite3.Connection, path: Path) -> int:

@@ -12,6 +12,7 @@ from typing import Any
 from ..core.errors import InputError
 from .format import format_version
 
+BOOK = "run = :run AND book = :book"
 QUERY_SECONDS = 120
 MAX_VALUE_BYTES = 100_000_000
 ORDER = {
@@ -96,7 +97,7 @@ def check_range(first: date | None, last: date | None) -> None:
 
 @contextmanager
 def read_journal(path: Path, run: int | None = None) -> Iterator[Reader]:
-    """Open a journal at the given run, or its latest."""
+    """Open a journal at the given run, or at the one that its views show."""
     if not path.is_file():
         raise InputError(
             f"There is no journal at {path}. `replay` or `run` makes one, or pass --journal."
@@ -111,4 +112,5 @@ def read_journal(path: Path, run: int | None = None) -> Iterator[Reader]:
             raise InputError(f"{path} holds no run yet. Replay some bars into it.")
         if run is not None and run not in runs:
             raise InputError(f"{path} has no run {run}. `costwall journal runs` lists them.")
-        yield Reader(connection, run or max(runs))
+        shown = connection.execute("SELECT run FROM books").fetchone() or [max(runs)]
+        yield Reader(connection, run or shown[0])

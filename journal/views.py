@@ -1,4 +1,4 @@
-"""The documented views: rupees, ISO times, and the latest run.
+"""The documented views: rupees, ISO times, and the run that was last replayed.
 
 Each has a twin, `all_<name>`, that spans every run. Views hold no data, so the writer makes them
 anew whenever they differ from these.
@@ -59,7 +59,8 @@ VIEWS = {
             {_rupees("cash", "equity", "peak_exposure")}, open_positions, cause,
             {_time("due", "decision_time")}, {_time("fired_at", "decided_at", "%f")},
             days.version, {_rupees("marked", "held", "margin")},
-            long_weight, short_weight, market_bps, fan_covered, fan_error, run
+            long_weight, short_weight, market_bps, fan_covered, fan_error, run,
+            {_rupees("paid", "risk", "excess", "excess_risk")}, mean_score, stale_open
         FROM log_book_days AS days LEFT JOIN log_decisions USING (run, date, book)""",
     "costs": f"""
         SELECT book, date, count(*) AS trades,
@@ -119,7 +120,8 @@ VIEWS = {
         SELECT date, reason, symbol, {_time("start", "time")}, rows, run FROM log_discards""",
     "commands": f"SELECT {_time('time')}, action, book, day, alarm, run FROM log_commands",
     "verdict": """
-        SELECT book, days, net_bps, low_bps, high_bps, verdict, evidence, trials, run
+        SELECT book, days, net_bps, low_bps, high_bps, verdict, evidence, trials, run,
+            net, excess_bps
         FROM last_verdicts""",
     "books": "SELECT book, version, settings, run FROM log_books",
 }
@@ -135,9 +137,9 @@ RUNS = f"""
 
 
 def definitions() -> dict[str, str]:
-    latest = "SELECT * FROM all_{} WHERE run = (SELECT max(id) FROM log_runs)"
+    shown = "SELECT run FROM log_run_order ORDER BY rowid DESC LIMIT 1"
     return {
         "runs": RUNS,
         **{f"all_{name}": select for name, select in VIEWS.items()},
-        **{name: latest.format(name) for name in VIEWS},
+        **{name: f"SELECT * FROM all_{name} WHERE run = ({shown})" for name in VIEWS},
     }

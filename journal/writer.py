@@ -43,8 +43,17 @@ migrations = Migrations("costwall")
 
 @migrations()
 def first(db: Database) -> None:
-    db.executescript(files(__package__).joinpath("0001_first.sql").read_text(encoding="utf-8"))
-    db.execute("PRAGMA user_version = 1")
+    _migrate(db, 1, "0001_first.sql")
+
+
+@migrations()
+def marks(db: Database) -> None:
+    _migrate(db, 2, "0002_marks.sql")
+
+
+def _migrate(db: Database, version: int, script: str) -> None:
+    db.executescript(files(__package__).joinpath(script).read_text(encoding="utf-8"))
+    db.execute(f"PRAGMA user_version = {version}")
 
 
 class Journal:
@@ -81,7 +90,12 @@ class Journal:
             (mode, int(time.time()), code_version, rules, source),
         )
         assert cursor.lastrowid
+        self.show_run(cursor.lastrowid)
         return cursor.lastrowid
+
+    def show_run(self, run: int) -> None:
+        """Make it the run that views and commands show."""
+        self.db.execute("INSERT INTO log_run_order VALUES (?)", [run])
 
     def add_books(self, run: int, setup: Configure) -> None:
         self.db.conn.executemany(

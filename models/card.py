@@ -40,7 +40,7 @@ class Card(Struct, frozen=True, kw_only=True):
     """A hash of the data that it was made from."""
     parent: str | None = None
     trial: int = 0
-    """Its number in the ledger of trials."""
+    """Its number in the ledger of trials, or 0 if its training traded nothing."""
     gate: Gate
     spec: dict[str, Any]
     """All that inference needs besides the files."""

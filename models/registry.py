@@ -17,9 +17,9 @@ import msgspec
 from filelock import FileLock
 from msgspec import Struct
 
+from ..core.atomic import replacing
 from ..core.errors import InputError
 from ..core.validation import nearest
-from ..journal.atomic import replacing
 from .card import FORMAT_VERSION, Card, StoredModel, sealed
 
 FOLDER = "models"

@@ -6,11 +6,12 @@ from statistics import fmean, median
 from ..core.bars import BPS
 from ..core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS
 from ..core.trading.orders import SLIPPAGE, WALKED
-from ..evaluation.verdict import UNTRADABLE
-from ..journal.reader import Reader
+from ..evaluation.series import DailySeries
+from ..evaluation.wording import UNTRADABLE, plural
+from ..journal.book_record import every_version
+from ..journal.reader import BOOK, Reader
 from ..journal.views import COST_LINES
 
-BOOK = "run = :run AND book = :book"
 ENTRIES = f"""
     SELECT date, book, symbol, side, trade_id, run, sum(quantity - unfilled) AS filled,
         max(quantity) AS ordered, max(limit_price) AS limit_price,
@@ -24,6 +25,8 @@ MONEY_LINES = ("gross", *COST_LINES, "net")
 
 @dataclass(frozen=True)
 class Moves:
+    """Means weigh each trade by its value, as the rupees do."""
+
     median_bps: float
     mean_bps: float
     median_wall_bps: float
@@ -43,13 +46,24 @@ class BookSummary:
     """Net in rupees at each plausible impact coefficient, if any impact was modelled."""
     ic: float | None
     notes: list[str]
+    marked: float
+    """The net with open positions at their last price."""
+    excess: float | None
+    """Rupees over the benchmark, for a book that is long overnight."""
 
     @property
     def headline(self) -> str:
         if not (moves := self.moves):
             return "No trade was closed."
         mean_clears = moves.mean_bps > moves.mean_wall_bps
-        if mean_clears == (moves.median_bps > moves.median_wall_bps):
+        if mean_clears != (self.marked > 0):
+            outcome = (
+                f"with costs as paid and open positions counted, the book made Rs "
+                f"{self.marked:+,.0f}"
+            )
+        elif mean_clears and self.excess is not None and self.excess <= 0:
+            outcome = f"the market did that, and the book trailed it by Rs {-self.excess:,.0f}"
+        elif mean_clears == (moves.median_bps > moves.median_wall_bps):
             outcome = "they cleared it" if mean_clears else "they did not clear it"
         else:
             outcome = f"only the {'mean' if mean_clears else 'median'} cleared it"
@@ -68,14 +82,20 @@ def summarise_book(journal: Reader, book: str) -> BookSummary:
         f"SELECT count(DISTINCT date), {paise} FROM log_trades WHERE {BOOK}", book=book
     ).fetchone()
     entry_value, delay, *lines = (total / 100 for total in totals)
-    trades = journal.query(f"SELECT move_bps, wall_bps FROM all_trades WHERE {BOOK}", book=book)
-    moves, walls = tuple(zip(*trades, strict=True)) or ((), ())
+    trades = f"SELECT move_bps, wall_bps, entry_value FROM all_trades WHERE {BOOK}"
+    moves, walls, values = tuple(zip(*journal.query(trades, book=book), strict=True)) or [()] * 3
+    versions = [DailySeries.of(record.days) for record in every_version(journal, [book])[0]]
+    marked = sum(series.net for series in versions)
+    excesses = [series["excess"].sum() / 100 for series in versions if series.is_long_overnight]
+    excess = float(sum(excesses)) if excesses else None
     (ic,) = journal.query(f"SELECT avg(ic) FROM log_book_days WHERE {BOOK}", book=book).fetchone()
     return BookSummary(
         book=book,
         trades=len(moves),
         days_traded=days,
-        moves=Moves(median(moves), fmean(moves), median(walls), fmean(walls)) if moves else None,
+        moves=Moves(median(moves), fmean(moves, values), median(walls), fmean(walls, values))
+        if moves
+        else None,
         entry_value=entry_value,
         rupees=dict(zip(MONEY_LINES, lines, strict=True)),
         delay=delay,
@@ -84,7 +104,10 @@ def summarise_book(journal: Reader, book: str) -> BookSummary:
         notes=_resting_notes(journal, book, lines[-1])
         + _book_notes(journal, book)
         + _absent_symbols(journal, book)
+        + _marked_notes(marked, lines[-1], excess)
         + _holding_notes(journal, book),
+        marked=marked,
+        excess=excess,
     )
 
 
@@ -117,10 +140,6 @@ def describe_data(journal: Reader) -> list[str]:
             "in for the calendar, and the earliest charges, lots and ticks for those of the time."
         )
     return lines
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _net_by_impact(journal: Reader, book: str, net: float) -> dict[float, float]:
@@ -209,18 +228,20 @@ def _absent_symbols(journal: Reader, book: str) -> list[str]:
     return [f"In `symbols` but never in the data, so check the spelling: {names}."] if names else []
 
 
+def _marked_notes(marked: float, closed: float, excess: float | None) -> list[str]:
+    note = f"Marked at each close, with what is still held: Rs {marked:+,.2f} net"
+    if excess is not None:
+        return [f"{note}, and Rs {excess:+,.2f} over its benchmark."]
+    return [f"{note}."] if round(marked - closed, 2) else []
+
+
 def _holding_notes(journal: Reader, book: str) -> list[str]:
-    days, marked, is_short = journal.query(
-        f"SELECT count(marked_paise), total(marked_paise) / 100, max(short_weight) "
-        f"FROM log_book_days WHERE {BOOK}",
-        book=book,
+    (is_short,) = journal.query(
+        f"SELECT max(short_weight) FROM log_book_days WHERE {BOOK}", book=book
     ).fetchone()
-    if not days:
+    if is_short is None:
         return []
-    notes = [
-        f"Marked at each close, with what is still held: Rs {marked:+,.2f} net. That includes the "
-        "market's own move, which `costwall verdict` takes out of a long book."
-    ]
+    notes = []
     futures = journal.query(
         f"SELECT DISTINCT symbol, lot FROM log_orders WHERE {BOOK} AND contract IS NOT NULL",
         book=book,

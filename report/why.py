@@ -25,6 +25,7 @@ REASONS = {
     "below_min_turnover": "its usual turnover is below the book's min_turnover",
     "corporate_action": "it went ex on a corporate action with no known ratio",
     "unexplained_jump": "it jumped overnight by as much as a split, and none is known",
+    "closes_later": "it is a foreign series, whose day is not over when NSE closes",
     "no_score": "the strategy gave it no score",
     "outranked": "other names ranked higher",
     "below_wall": "its forecast did not clear its wall",

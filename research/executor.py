@@ -16,9 +16,9 @@ import numpy as np
 from pydantic import BaseModel
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
+from ..core.atomic import replacing
 from ..core.errors import InputError
 from ..daemon.lineup import code_version
-from ..journal.atomic import replacing
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -1,5 +1,7 @@
 """A study's result: printed when it is made, and saved under `home` for the report."""
 
+import math
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -7,8 +9,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from ..core.atomic import replacing
 from ..core.errors import InputError
-from ..journal.atomic import replacing
+from ..evaluation.means import Mean
 
 FORMAT_VERSION = 1
 FOLDER = "studies"
@@ -30,6 +33,13 @@ class Series(Struct):
     low: list[float | None] = []
     high: list[float | None] = []
     """With `low`, an interval around each value."""
+
+    @classmethod
+    def of_means(cls, name: str, means: Sequence[Mean]) -> "Series":
+        figures = (
+            [number(getattr(each, end)) for each in means] for end in ("value", "low", "high")
+        )
+        return cls(name, *figures)
 
 
 class Chart(Struct):
@@ -56,6 +66,10 @@ class StudyResult(Struct):
     charts: list[Chart] = []
     made: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
     format: int = FORMAT_VERSION
+
+
+def number(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
 
 def save(result: StudyResult, home: Path) -> Path:

@@ -18,9 +18,10 @@ from ..daemon.lineup import Lineup, load_lineup, open_universe
 from ..daemon.replaying import play, read_for
 from ..daemon.runner import Recorder
 from ..daemon.settings import Settings
-from ..evaluation.judged import Judged, judged
-from ..evaluation.ledger import Trial, record_trials
-from ..evaluation.sharpe import daily_sharpe
+from ..evaluation.finding import Answer
+from ..evaluation.ledger import record_and_judge
+from ..evaluation.series import DailySeries
+from ..evaluation.trials import Trial
 from ..replay.reading.options import ReadOptions
 from ..strategies.loading import BUILT_IN, load_book
 from .executor import run_tasks
@@ -37,8 +38,9 @@ class Span:
 
 
 class Swept(NamedTuple):
-    variants: dict[str, Judged]
+    variants: dict[str, DailySeries]
     market: list[MarketDay]
+    answers: dict[str, Answer]
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,14 @@ def sweep(
 
     results = {label: days for batch in done for label, days in batch.variants.items()}
     results = {label: results[label] for label in labels}
-    trials = [
-        Trial(setup.books[label].version, "sweep", label, daily_sharpe(net), len(net))
-        for label, (_, net, _) in results.items()
-    ]
-    record_trials(settings.home, trials)
-    return Swept(results, done[0].market)
+    trials = {
+        label: Trial.of(setup.books[label].version, "sweep", label, series)
+        for label, series in results.items()
+    }
+    answers = {
+        label: each.answer for label, each in record_and_judge(settings.home, trials).items()
+    }
+    return Swept(results, done[0].market, answers)
 
 
 def _deal(books: dict[str, BookSpec]) -> list[dict[str, BookSpec]]:
@@ -125,7 +129,11 @@ def _replay_batch(batch: _Batch) -> Swept:
             raise InputError(
                 f"Variant {label} made no forecast. On {failure.date}: {failure.cause}"
             )
-    return Swept({label: judged(days) for label, days in kept.books.items()}, kept.market)
+    variants = {
+        label: DailySeries.of(days, setup.books[label].settings.worst_day_bps)
+        for label, days in kept.books.items()
+    }
+    return Swept(variants, kept.market, {})
 
 
 class _DayRecorder(Recorder):

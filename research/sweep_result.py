@@ -6,10 +6,10 @@ import numpy as np
 
 from ..core.bars import Floats
 from ..core.errors import InputError
-from ..evaluation.judged import side_by_side
 from ..evaluation.ledger import read_trials
 from ..evaluation.overfitting import overfitting_probability, winners_ranks
 from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value
+from ..evaluation.series import side_by_side
 from ..evaluation.sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
 from .results import Cell, Chart, Series, StudyResult, Table
 from .sweep import Swept
@@ -17,23 +17,25 @@ from .sweep import Swept
 CONFIDENCE = 0.95
 RANK_BINS = 10
 COLUMNS = ["variant", "days traded", "net, bps a day", "Sharpe, a year", "deflated Sharpe"]
+COLUMNS += ["net, Rs", "verdict"]
 
 
 def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
     dates = sorted({date for variant in swept.variants.values() for date in variant.dates})
     if not dates:
         raise InputError(
-            "No variant closed a trade. Check --from and --to; `costwall replay` says why a book "
+            "No variant traded. Check --from and --to; `costwall replay` says why a book "
             "does not trade."
         )
-    labels, trials = list(swept.variants), len(read_trials(home))
+    labels, trials = list(swept.variants), read_trials(home).count
     net_bps = side_by_side(list(swept.variants.values()), dates)
     means = net_bps.mean(axis=0).tolist()
     rows: list[list[Cell]] = []
-    for (label, (_, traded, _)), mean in zip(swept.variants.items(), means, strict=True):
-        sharpe = daily_sharpe(traded)
+    for (label, series), mean in zip(swept.variants.items(), means, strict=True):
+        sharpe = daily_sharpe(traded := series["net"])
         annual = sharpe and sharpe * (DAYS_A_YEAR * len(traded) / len(swept.market)) ** 0.5
-        rows.append([label, len(traded), mean, annual, deflated_sharpe(traded, trials)])
+        figures = mean, annual, deflated_sharpe(traded, trials), series.net
+        rows.append([label, len(traded), *figures, swept.answers[label]])
     # The best comes last, where a long table leaves it on the screen.
     order = np.argsort(means, kind="stable").tolist()
     best = order[-1]
@@ -42,10 +44,15 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
     pbo = None if ranks is None else overfitting_probability(ranks)
     search = Table(
         "The search",
-        ["variants", "days", "probability of backtest overfitting", "p-value that none pays"],
+        [
+            "variants",
+            "days",
+            "probability of backtest overfitting",
+            "p-value that none makes money",
+        ],
         [[len(labels), len(dates), pbo, p_value]],
     )
-    note = f"Deflated Sharpe is the confidence that it beats the luckiest of {trials:,} trials."
+    note = f"Only the verdict says if one pays. It and deflated Sharpe allow for {trials:,} trials."
     kind = "synthetic" if any(day.synthetic for day in swept.market) else "replayed"
     first, last = swept.market[0].date, swept.market[-1].date
     return StudyResult(
@@ -54,7 +61,8 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
         data=f"{len(swept.market):,} {kind} days, {first} to {last}",
         conclusion=(
             f"The best of {len(labels):,} variants is {labels[best]}, at {means[best]:+.1f} bps a "
-            f"day net. {_judge_profit(means[best], p_value)} {_judge_choice(pbo)}"
+            f"day net. {_judge_profit(means[best], p_value)} {_verdict(swept, labels[best])} "
+            f"{_judge_choice(pbo)}"
         ),
         trials=trials,
         tables=[Table("Variants, worst to best", COLUMNS, [rows[n] for n in order], note), search],
@@ -77,7 +85,14 @@ def _judge_profit(best_bps: float, p_value: float | None) -> str:
         return "The days are too few to tell that from luck."
     if p_value > 1 - CONFIDENCE:
         return f"A search of worthless variants often finds as much (p = {p_value:.2f})."
-    return "That is more than luck would find in this grid, but only live days are forward proof."
+    return "At one look, that is more than luck would find in this grid."
+
+
+def _verdict(swept: Swept, best: str) -> str:
+    text = f"Its verdict is {swept.answers[best]}"
+    if (excess_bps := swept.variants[best].excess_bps) is not None:
+        text += f", and it made {excess_bps:+.1f} bps a day over holding all of its names"
+    return f"{text}."
 
 
 def _judge_choice(pbo: float | None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ..core.bars import MAX_NAMES
 from ..core.errors import InputError
 from ..core.events import BookSpec
+from ..core.foreign import closes_after_nse
 from ..core.strategy import MAX_LOOKBACK_DAYS, MAX_LOOKBACK_MINUTES, Strategy
 from ..core.trading.settings import BookSettings
 
@@ -34,6 +35,7 @@ def book_spec(book: str, settings: BookSettings, version: str, strategy: Strateg
         raise refuse("series", "Set lookback_days too, since it is read from earlier days")
     if not set(closes_later) <= set(series):
         raise refuse("closes_later", "Name only symbols that are in series")
+    closes_later = tuple(name for name in series if name in closes_later or closes_after_nse(name))
     fresh_days = getattr(strategy, "fresh_days", {})
     if not isinstance(fresh_days, Mapping) or not all(
         str(name).upper() in series and isinstance(age, int) and age >= 0
@@ -43,4 +45,5 @@ def book_spec(book: str, settings: BookSettings, version: str, strategy: Strateg
     fresh_days = {name.upper(): age for name, age in fresh_days.items()}
     if settings.hold_days and any(fresh_days.get(name) == 0 for name in closes_later):
         raise refuse("fresh_days", "Allow at least 1 day for a series that closes later")
-    return BookSpec(settings, version, days, series, closes_later, fresh_days, minutes)
+    watch_daily = bool(settings.hold_days and getattr(strategy, "watch_daily", False))
+    return BookSpec(settings, version, days, series, closes_later, fresh_days, minutes, watch_daily)

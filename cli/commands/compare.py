@@ -4,9 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
-from ...journal.reader import read_journal
 from ..app import RESULTS, app
-from ..options import ConfigOption, Format, FormatOption, JournalOption, RunOption, journal_path
+from ..options import (
+    ConfigOption,
+    Format,
+    FormatOption,
+    JournalOption,
+    RunOption,
+    journal_path,
+    read_run,
+)
 from ..output import console, print_rows
 
 
@@ -23,7 +30,7 @@ def compare(
     """Say which books may be the best, and the chance that each is."""
     from ...evaluation.compare import Standing, compare_books
 
-    with read_journal(journal_path(journal, config), run) as reader:
+    with read_run(journal_path(journal, config), run) as reader:
         comparison = compare_books(reader, books or ())
     print_rows(Standing._fields, comparison.standings, form)
     if form is Format.TABLE:

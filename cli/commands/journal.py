@@ -18,6 +18,7 @@ from ..options import (
     ToOption,
     journal_path,
     parse_date,
+    read_run,
 )
 from ..output import console, print_cursor
 
@@ -54,7 +55,7 @@ def _add_view_command(view: str, summary: str, table_columns: str) -> None:
         run: RunOption = None,
         config: ConfigOption = None,
     ) -> None:
-        with read_journal(journal_path(journal, config), run) as reader:
+        with read_run(journal_path(journal, config), run) as reader:
             print_cursor(reader.view(view, book, first, last), form, table_columns.split())
 
 
@@ -87,7 +88,7 @@ def summary(
     """The summary that a replay ends with."""
     from ..summary import print_summary
 
-    with read_journal(journal_path(journal, config), run) as reader:
+    with read_run(journal_path(journal, config), run) as reader:
         print_summary(reader)
 
 
@@ -103,7 +104,7 @@ def why(
     """Follow one name through one day, from its rank to its last paisa."""
     from ...report.why import explain
 
-    with read_journal(journal_path(journal, config), run) as reader:
+    with read_run(journal_path(journal, config), run) as reader:
         for name, lines in explain(reader, symbol, day, book).items():
             console().print(f"{name}: {symbol} on {day}", style="bold")
             console().print("\n".join(f"  {line}" for line in lines))
@@ -117,5 +118,5 @@ def sql(
     config: ConfigOption = None,
 ) -> None:
     """Run one read-only SQL query."""
-    with read_journal(journal_path(journal, config)) as reader, reader.users_query(query) as rows:
+    with read_run(journal_path(journal, config), None) as reader, reader.users_query(query) as rows:
         print_cursor(rows, form)

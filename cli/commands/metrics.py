@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from ...core.errors import InputError
-from ...journal.reader import read_journal
 from ..app import RESULTS, app
 from ..options import (
     BookOption,
@@ -16,11 +15,13 @@ from ..options import (
     RunOption,
     home_for,
     journal_path,
+    read_run,
 )
 from ..output import console, print_rows
 
 if TYPE_CHECKING:
     from ...evaluation.metrics import Metrics
+    from ...evaluation.verdict import Verdict
 
 SLICES = {
     "deciles": "Every forecast by decile of score, held long (1 is the highest)",
@@ -28,7 +29,13 @@ SLICES = {
     "by_regime": "Trades by the day before's volatility",
     "by_price": "Trades by price",
     "by_liquidity": "Trades by turnover",
+    "by_side": "Trades by side",
+    "by_time": "Trades by time of entry",
+    "by_name": "Trades by name, best to worst",
+    "by_weekday": "Days by weekday",
+    "by_month": "Days by month",
 }
+NAMES_AT_EACH_END = 10
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -39,35 +46,41 @@ def metrics(
     run: RunOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Show Sharpe, drawdown, hit rate, a placebo, deciles, and results by regime and price."""
+    """Show Sharpe, drawdown, hit rate, a placebo, deciles, and results by name and time."""
     from ...evaluation.metrics import Metrics, book_metrics
-    from ...evaluation.verdict import evidence_of
+    from ...evaluation.verdict import verdicts
+    from ...journal.book_record import book_record
 
     journal = journal_path(journal, config)
     home = home_for(journal, config)
-    with read_journal(journal, run) as reader:
-        names, evidence = reader.books(), evidence_of(reader)
+    with read_run(journal, run) as reader:
+        names = reader.books()
         if book is not None and book not in names:
             raise InputError(f"Run {reader.run} has no book '{book}'. It has: {', '.join(names)}.")
-        books = [book_metrics(reader, name, home) for name in names if book in (None, name)]
+        judged = [each for each in verdicts(reader, home) if book in (None, each.book)]
+        books = [book_metrics(reader, book_record(reader, each.book), each) for each in judged]
+    evidence = judged[0].evidence
     if form == "json":
         columns = [*(field.name for field in fields(Metrics)), "evidence"]
         print_rows(columns, ([*asdict(each).values(), evidence] for each in books), Format.JSON)
     else:
-        for each in books:
-            _print_book(each, evidence)
+        for each, verdict in zip(books, judged, strict=True):
+            _print_book(each, verdict)
 
 
-def _print_book(book: "Metrics", evidence: str) -> None:
+def _print_book(book: "Metrics", verdict: "Verdict") -> None:
     from ...evaluation.slices import Slice
 
     out = console()
-    out.print(f"{book.book}: traded on {book.days:,} {evidence} days", style="bold")
-    if book.on_excess:
-        out.print("  Sharpe and winning days are of its excess over buy-and-hold.")
+    out.print(f"{book.book}: traded on {book.days:,} {verdict.evidence} days", style="bold")
+    out.print("\n".join(f"  {line}" for line in (verdict.headline, *verdict.doubts)))
+    out.print("  The figures below describe one look at these days. None of them is a verdict.")
     out.print("\n".join(f"  {label:<19}{text}" for label, text in _figures(book).items()))
     for name, title in SLICES.items():
         if slices := getattr(book, name):
+            if name == "by_name" and (hidden := len(slices) - 2 * NAMES_AT_EACH_END) > 0:
+                title += f" ({hidden:,} in the middle are only in --format json)"
+                slices = slices[:NAMES_AT_EACH_END] + slices[-NAMES_AT_EACH_END:]
             out.print(f"\n{title}", style="bold")
             columns = ["", *(field.name for field in fields(Slice)[1:])]
             print_rows(columns, map(astuple, slices), Format.TABLE)
@@ -76,13 +89,15 @@ def _print_book(book: "Metrics", evidence: str) -> None:
 
 def _figures(book: "Metrics") -> dict[str, str]:
     figures = {"Net": f"₹{book.net:+,.2f}"}
+    if still_open := book.net_of_open_positions:
+        figures["Net"] += f", of which ₹{still_open:+,.2f} is still open, and in no cut of trades"
     if book.sharpe is not None:
         figures["Sharpe"] = f"{book.sharpe:+.2f} a year"
         if book.sharpe_low is not None:
             figures["Sharpe"] += f" (95%: {book.sharpe_low:+.2f} to {book.sharpe_high:+.2f})"
-        figures["Deflated Sharpe"] = (
-            f"{book.deflated_sharpe:.1%} sure that it beats luck (trials: {book.trials:,})"
-        )
+        figures["Deflated Sharpe"] = f"{book.deflated_sharpe:.3f} (trials: {book.trials:,})"
+    if book.excess_sharpe is not None:
+        figures["Excess Sharpe"] = f"{book.excess_sharpe:+.2f} a year, over its benchmark"
     figures["Deepest drawdown"] = f"₹{book.max_drawdown:,.2f}"
     if day := book.worst_day:
         figures["Worst day"] = f"₹{day.net:+,.2f} ({day.net_bps:+.1f} bps) on {day.date}"

@@ -32,7 +32,7 @@ def list_models(config: ConfigOption = None, form: FormatOption = Format.TABLE) 
             rows.append((name, None, None, "unreadable", None, None, None, None, str(error)))
             continue
         status = "champion" if name in champions else "passed" if card.gate.passed else "rejected"
-        history = card.cutoff.isoformat(), card.trial, card.parent
+        history = card.cutoff.isoformat(), card.trial or None, card.parent
         rows.append((name, card.kind, card.learner, status, *history, card.hash, card.gate.reason))
     print_rows(COLUMNS, rows, form)
     if not rows:

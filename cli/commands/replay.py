@@ -58,6 +58,4 @@ def replay_and_print(
     if is_new:
         print(f"Journaled as run {run} in {journal}")
     else:
-        print(
-            f"Nothing was added: this is run {run} of {journal} again (query it with --run {run})"
-        )
+        print(f"Nothing was added: this is run {run} of {journal} again, and commands now show it")

@@ -7,7 +7,7 @@ from typer import Option
 
 from ...core.errors import InputError
 from ..app import RESULTS, app
-from ..options import ConfigOption, JournalOption, RunOption, home_for, journal_path
+from ..options import ConfigOption, JournalOption, RunOption, home_for, journal_path, read_run
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -28,14 +28,13 @@ def report(
 def write_and_announce(
     journal: Path, home: Path, out: Path, run: int | None = None, books: list[str] | None = None
 ) -> None:
-    from ...journal.atomic import replacing
-    from ...journal.reader import read_journal
+    from ...core.atomic import replacing
     from ...report.pages.report import report_page
 
     # A slip such as `--out journal.sqlite` must not replace the journal with a page.
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"--out {out} is not an HTML file's name. Name one such as report.html.")
-    with read_journal(journal, run) as reader:
+    with read_run(journal, run) as reader:
         page = report_page(reader, home, books)
     with replacing(out) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -116,7 +116,9 @@ def _train(
     out.print(f"{name}: {headline}", style="bold")
     out.print(f"It {'passed' if card.gate.passed else 'failed'} the gate: {card.gate.reason}.")
     print_tables(tables)
-    out.print(f"\nMade from {card.training['data']}. Hash {card.hash}, trial {card.trial}.")
+    out.print(
+        f"\nMade from {card.training['data']}. Hash {card.hash}, trial {card.trial or 'none'}."
+    )
     out.print(
         f'A book with strategy = "{strategy}", model = "{name}" and hold_days = 20 trades it from '
         f"the close of {card.cutoff}."

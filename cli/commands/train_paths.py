@@ -24,7 +24,7 @@ OriginsOption = Annotated[
 ]
 LearnerOption = Annotated[
     Literal["transformer", "garch", "ewma"] | None,
-    Option(help="What forecasts each minute.", show_default="the best on the validation days"),
+    Option(help="What forecasts each minute.", show_default="garch, unless clearly beaten"),
 ]
 
 
@@ -60,7 +60,7 @@ def train_paths(
     out.print(f"{name}: {card.learner} marginals, {contest.chosen.copula} copula.", style="bold")
     out.print(f"It {'passed' if card.gate.passed else 'failed'} the gate: {card.gate.reason}.")
     print_tables(contest.tables)
-    out.print(f"\nMade from {sample.description}. Hash {card.hash}, trial {card.trial}.")
+    out.print(f"\nMade from {sample.description}. Hash {card.hash}.")
     use = "can size them and set their barriers" if card.gate.passed else "nothing more"
     out.print(
         f'After {card.cutoff}, a book with paths = "{name}" gives its picks a fan, and {use}.'

@@ -5,11 +5,23 @@ from ..app import RESULTS, app
 from ..options import ConfigOption, Format, FormatOption
 from ..output import print_rows
 
+COLUMNS = (
+    *("trial", "version", "kind", "name", "daily_sharpe", "days", "status"),
+    *("first_date", "last_date", "net"),
+)
+
 
 @app.command(rich_help_panel=RESULTS)
 def trials(form: FormatOption = Format.TABLE, config: ConfigOption = None) -> None:
-    """List every version that was replayed, swept or trained. Verdicts allow for them all."""
-    from ...evaluation.ledger import Trial, read_trials
+    """List everything that traded in a replay, a sweep or a training. Verdicts allow for all."""
+    from ...evaluation.ledger import read_trials
 
-    ledger = enumerate(read_trials(find_home(config)), start=1)
-    print_rows(["trial", *Trial._fields], ([number, *trial] for number, trial in ledger), form)
+    rows = [
+        (
+            *(number, " ".join(trial.versions), trial.kind, trial.name),
+            *(trial.daily_sharpe, trial.days, trial.status),
+            *((s.dates[0], s.last_date, s.net) if (s := trial.series) else [None] * 3),
+        )
+        for number, trial in read_trials(find_home(config)).numbered.items()
+    ]
+    print_rows(COLUMNS, rows, form)

@@ -2,7 +2,6 @@
 
 from dataclasses import astuple, fields
 
-from ...journal.reader import read_journal
 from ..app import RESULTS, app
 from ..options import (
     ConfigOption,
@@ -12,10 +11,11 @@ from ..options import (
     RunOption,
     home_for,
     journal_path,
+    read_run,
 )
 from ..output import console, print_rows
 
-SHOWN = ("book", "days", "net_bps", "low_bps", "high_bps", "verdict", "evidence")
+SHOWN = ("book", "days", "net", "net_bps", "low_bps", "high_bps", "verdict", "evidence")
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -30,14 +30,18 @@ def verdict(
 
     journal = journal_path(journal, config)
     home = home_for(journal, config)
-    with read_journal(journal, run) as reader:
+    with read_run(journal, run) as reader:
         books = verdicts(reader, home)
     rows = [
         [" ".join(cell) if isinstance(cell, list) else cell for cell in astuple(b)] for b in books
     ]
-    print_rows([field.name for field in fields(Verdict)], rows, form, SHOWN)
+    shown = [*SHOWN, *["excess_bps"] * any(book.excess_bps is not None for book in books)]
+    print_rows([field.name for field in fields(Verdict)], rows, form, shown)
     if form is Format.TABLE:
         out = console()
         for book in books:
             out.print(f"\n{book.book}", style="bold")
-            out.print("\n".join(f"  {line}" for line in (book.headline, *book.notes)))
+            out.print(f"  {book.headline}")
+            for doubt in book.doubts:
+                out.print(f"  {doubt}", style="yellow")
+            out.print("\n".join(f"  {line}" for line in (book.next_step, *book.notes) if line))

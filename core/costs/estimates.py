@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from ..bars import BPS, Floats
 from ..errors import InputError
 from ..history import DaySummary
+from ..risk import LEAST_VOLATILITY_BPS
 from ..rules.market import Rules
 from ..rules.tables import tick_is_plausible
 from .spread import shrunk_spreads
-
-LEAST_VOLATILITY_BPS = 50  # a name that has not moved yet is still not free to trade
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bars import BPS, Floats
-from ..rules.charges import RUPEE, Paise, Tariff
+from ..bars import BPS, RUPEE, Floats
+from ..rules.charges import Paise, Tariff
 from ..scalars import Number, larger, rounded, rounded_up, square_root
 
 PLAUSIBLE_IMPACT_COEFFICIENTS = (0.5, 1.0)

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..bars import RUPEE
 from ..scalars import larger, smaller
 from .tables import Brokerage, Gst, Levy
 
 Paise = Any  # an int, or an array of int64
 RATE_SCALE = 10**9  # rates are whole parts per billion, so no float rounds a half the wrong way
-RUPEE = 100
 
 
 class Charges(NamedTuple):

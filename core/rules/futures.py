@@ -1,6 +1,7 @@
 """Monthly futures: which contract to hold, in what lots, on what margin, and until when."""
 
 from calendar import monthrange
+from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import get_args
 
@@ -22,8 +23,9 @@ class Contract(Struct, frozen=True):
     margin_percent: float
 
 
-def is_index(rules: Rules, symbol: str) -> bool:
-    return symbol.startswith("^") or any(row.index for row in _lots(rules, symbol))
+def are_indices(rules: Rules, symbols: Iterable[str]) -> list[bool]:
+    known = {row.symbol for row in rules.tables.lots if row.index}
+    return [symbol[:1] == "^" or UNDERLYING.get(symbol, symbol) in known for symbol in symbols]
 
 
 def expiry(rules: Rules, month: date) -> date:
@@ -41,7 +43,10 @@ def contract_after(rules: Rules, symbol: str, day: date) -> Contract:
     expires = expiry(rules, day)
     if rules.trading_days_before(expires, ROLL_DAYS) <= day:
         expires = expiry(rules, day.replace(day=1) + timedelta(days=31))
-    lots, underlying = _lots(rules, symbol), "index" if is_index(rules, symbol) else "stock"
+    lots, underlying = (
+        _lots(rules, symbol),
+        "index" if any(are_indices(rules, [symbol])) else "stock",
+    )
     margins = [row for row in rules.tables.margins if row.underlying == underlying]
     return Contract(
         expiry=expires,

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
+from ..bars import RUPEE
 from ..events import BookSpec
-from ..rules.charges import RUPEE
-from .marks import Benchmark, Ungraded
+from .benchmark import Benchmark
+from .marks import Ungraded
 from .trade import Trade
 
 

@@ -5,7 +5,9 @@ A daily book decides as the day ends, so its picks begin to trade at the next op
 
 import json
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress, count, repeat
@@ -22,6 +24,7 @@ from ..records import (
     BookDay,
     ClosedTrade,
     Decision,
+    Fill,
     Outcome,
     RankedName,
     Record,
@@ -33,7 +36,7 @@ from . import holding
 from .account import Account
 from .candidates import Candidates, find_candidates
 from .desk import Desk
-from .exposure import Opening, held_today
+from .exposure import Held, Opening, intraday_figures
 from .guard import PASSING_REFUSALS, Guard
 from .limits import below_one_lot
 from .marks import Ungraded
@@ -69,7 +72,11 @@ class Book:
         if account.paused_by:
             self.stop_entries(market.session.open, account.paused_by)
         self._openings = list(map(Opening.of, account.trades))
-        self._holds: dict[str, Any] = {}
+        self._held: Held | None = None
+        self._entered: list[Trade] = []
+        self._paid_paise = 0
+        self._only_watching = False
+        self._mean_score: float | None = None
         for trade in account.trades:
             trade.on_open(self._desk)
         self.schedule()
@@ -77,7 +84,8 @@ class Book:
     def schedule(self) -> None:
         """Find today's decision time. A book decides once a day, whatever its settings become."""
         account = self.account
-        due = self._decided_version is None and not (account.retired or account.days_to_decision)
+        is_wanted = account.spec.watch_daily or not account.days_to_decision
+        due = is_wanted and self._decided_version is None and not account.retired
         settings, session = account.spec.settings, self._market.session
         self.decision_due = decision_time(settings, session) if due else None
 
@@ -89,6 +97,7 @@ class Book:
         records, self._desk.records = self._desk.records, []
         if records:
             self._closed += [record for record in records if isinstance(record, ClosedTrade)]
+            self._paid_paise += sum(each.costs_paise for each in records if isinstance(each, Fill))
             self.account.settle_finished()
         return records
 
@@ -98,7 +107,9 @@ class Book:
         self._decided_version, self.decision_due = spec.version, None
         settings, session = spec.settings, market.session
         if settings.hold_days:
-            self._holds = held_today(self._openings)
+            self._held = Held.of(self._openings)
+        if self.account.days_to_decision:
+            return self._watch(job)
         if not market.rules.is_open(session.day):
             return self._record_decision(job, "no_session", "the day was declared closed")
         if not settings.hold_days:
@@ -134,7 +145,8 @@ class Book:
     def on_forecast_failed(self, cause: str) -> None:
         if self.awaiting:
             (job, _), self.awaiting = self.awaiting, None
-            self._fail(job, cause)
+            if not self._only_watching:
+                self._fail(job, cause)
 
     def on_forecast(self, forecast: ForecastMade) -> None:
         if not np.isfinite(forecast.scores).any():
@@ -143,8 +155,12 @@ class Book:
             return None
         (job, candidates), self.awaiting = self.awaiting, None
         past, scores = candidates.past, forecast.scores
-        self._record_decision(job, "ranked", None)
         self.watched = forecast.watched
+        if candidates.spec.watch_daily:
+            self._mean_score = float(scores[np.isfinite(scores)].mean())
+        if self._only_watching:
+            return None
+        self._record_decision(job, "ranked", None)
         unscored = np.flatnonzero(~np.isfinite(scores))
         self._record_unranked({past.symbols[name]: "no_score" for name in unscored})
 
@@ -189,8 +205,8 @@ class Book:
     def close(self, today: DaySummary | None) -> BookDay:
         account, close = self.account, self._market.session.close
         self.on_forecast_failed("the day ended first")
-        self._holds = self._holds or held_today(self._openings)
-        self._peak_exposure_paise = max(self._peak_exposure_paise, self._holds["held_paise"])
+        held = self._held or Held.of(self._openings)
+        self._peak_exposure_paise = max(self._peak_exposure_paise, held.figures["held_paise"])
         for trade in account.trades:
             trade.settle_if_expired(self._desk)
         self._desk.records = self.take_records()  # so that today's figures count a settlement
@@ -221,10 +237,22 @@ class Book:
             sum(trade.held > 0 for trade in account.trades),
             self._peak_exposure_paise,
             *Grade(),
+            marked_paise=account.equity_paise - self._guard.opening_equity_paise,
+            paid_paise=self._paid_paise,
         )
         if account.spec.settings.hold_days:
-            return self._mark(day, today)
-        return day._replace(**self._grade_today(self._ranked)) if self._ranked else day
+            return self._mark(day, today, held)
+        return day._replace(**self._intraday_figures())
+
+    def _watch(self, job: Job) -> None:
+        """Between decisions, ask for a forecast that only the monitors will see."""
+        self._only_watching = True
+        spec, market = self.account.spec, self._market
+        with suppress(InputError):  # the next decision will say what is wrong
+            if not job.late and (outlook := market.outlook(job.due)) and outlook.today.symbols:
+                candidates = find_candidates(spec, market, outlook, job.due)
+                if candidates.past.symbols and not candidates.stale:
+                    self.awaiting = job, candidates
 
     def _act_on(self, plans: dict[int, Plan], candidates: Candidates) -> dict[int, str]:
         """Turn the picks into trades, and say what became of each."""
@@ -254,6 +282,7 @@ class Book:
             return "resized"
         self.account.trades.append(Trade.enter(plan, self._desk))
         if not plan.is_daily:
+            self._entered.append(self.account.trades[-1])
             self._peak_exposure_paise = max(self._peak_exposure_paise, self.account.exposure_paise)
         return "ordered"
 
@@ -265,22 +294,39 @@ class Book:
                 self._guard.report(below_one_lot(successor.plan), close)
         self._guard.test_margin(close)
 
-    def _mark(self, day: BookDay, today: DaySummary | None) -> BookDay:
-        """Add a daily book's marks, and the grade of any forecast whose hold ended today."""
-        account, listing, market_bps = self.account, self._market.listing, 0.0
+    def _mark(self, day: BookDay, today: DaySummary | None, held: Held) -> BookDay:
+        """Add a daily book's benchmark, and the grade of any forecast whose hold ended today."""
+        account, market, listing = self.account, self._market, self._market.listing
         account.days_to_decision = max(0, account.days_to_decision - 1)
+        if today and account.spec.settings.product == "futures":
+            today = market.with_tradable_opens(today)
+        figures = account.benchmark.mark(today, listing, held, day.marked_paise or 0)
         if today:
-            market_bps = account.benchmark.mark(today, listing)
             for waiting in account.ungraded:
                 if (moves_bps := waiting.follow(today, listing)) is not None:
                     day = day._replace(**self._grade(waiting, moves_bps)._asdict())
             account.ungraded = [waiting for waiting in account.ungraded if waiting.days_left]
-        if ranked := self._ranked:
-            waiting = self._ungraded(ranked)
-            account.ungraded.append(waiting)
-            account.benchmark.rebalance(compress(waiting.symbols, np.isfinite(ranked.scores)))
-        marked_paise = account.equity_paise - self._guard.opening_equity_paise
-        return day._replace(marked_paise=marked_paise, market_bps=market_bps, **self._holds)
+        if today and (ranked := self._ranked):
+            account.ungraded.append(self._ungraded(ranked))
+            symbols, moves = ranked.candidates.past.symbols, ranked.candidates.recent_moves
+            account.benchmark.rebalance(symbols, moves, today, listing)
+        stale_open = any(
+            each.trade.plan.liquidity.from_index and market.opens_stale(each.trade.plan.symbol)
+            for each in self._openings
+            if each.held != each.wanted
+        )
+        return day._replace(
+            **figures, **held.figures, mean_score=self._mean_score, stale_open=stale_open
+        )
+
+    def _intraday_figures(self) -> dict[str, Any]:
+        if not (ranked := self._ranked):
+            return intraday_figures(self._openings, [], np.zeros((0, 0)), 0)
+        past, picks = ranked.candidates.past, self._entered
+        names = [bisect_left(past.symbols, trade.plan.symbol) for trade in picks]
+        moves = ranked.candidates.recent_moves[:, names]
+        sizes = intraday_figures(self._openings, picks, moves, past.bar_seconds)
+        return sizes | self._grade_today(ranked)
 
     def _ungraded(self, ranked: Ranked) -> Ungraded:
         symbols, days = ranked.candidates.past.symbols, ranked.candidates.spec.settings.hold_days

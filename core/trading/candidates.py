@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bars import BPS, Columns, Flags, Floats, Ints
-from ..costs.estimates import LEAST_VOLATILITY_BPS, Estimates
+from ..costs.estimates import Estimates
 from ..costs.wall import half_spread_paise, order_impact_paise, value_paise, wall_bps
 from ..events import BookSpec, ForecastMade
 from ..history import with_last_closes
 from ..market import Market, Outlook
-from ..rules.futures import Contract, contract_after, is_index
+from ..risk import LEAST_VOLATILITY_BPS
+from ..rules.futures import Contract, are_indices, contract_after
 from ..schedule import exit_time
 from ..strategy import BARRIER_COLUMNS, Past, read_only, read_only_columns
 from ..times import local
@@ -33,6 +34,8 @@ class Candidates:
     closes: Ints
     estimated_spread_bps: Floats
     spread_sources: NDArray[np.str_]
+    recent_moves: Floats
+    """Log returns as [day, name]."""
     contracts: list[Contract]
     """Empty unless the book trades futures."""
     left_out: dict[str, str]
@@ -82,7 +85,7 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
     closes = [session.close_for(kind) for kind in (False, True)]
     if is_daily:
         exits_due, fees = [0, 0], [0, 0]
-        indices = np.array([is_index(market.rules, symbol) for symbol in today.symbols])
+        indices = np.array(are_indices(market.rules, today.symbols))
         estimates = _for_holding(outlook, indices, settings, market)
         reasons = daily_reasons(spec, market, outlook, indices)
     else:
@@ -147,6 +150,7 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
         closes=np.take(closes, kinds),
         estimated_spread_bps=estimates.spread_bps,
         spread_sources=estimates.spread_source,
+        recent_moves=outlook.moves.take(names, 1),
         contracts=contracts,
         left_out={today.symbols[name]: str(reasons[name]) for name in left_out},
         stale=stale_series(spec, series["close"]) if series else [],
@@ -168,11 +172,10 @@ def _for_holding(
     outlook: Outlook, indices: Flags, settings: BookSettings, market: Market
 ) -> Estimates:
     """Count the nights in volatility, and give an index its future's tick and stated slippage."""
-    days, estimates = [*outlook.earlier, outlook.today], outlook.estimates
-    prices = [days[0].prices["open"], *(day.prices["close"] for day in days)]
-    squares = (np.diff(np.log(prices), axis=0) * BPS) ** 2
+    estimates, closes = outlook.estimates, outlook.today.prices["close"]
+    squares = (outlook.moves * BPS) ** 2
     variance = np.nansum(squares, axis=0) / np.maximum(np.isfinite(squares).sum(axis=0), 1)
-    index_ticks = market.rules.tick_sizes(market.session.day, prices[-1], "index_futures")
+    index_ticks = market.rules.tick_sizes(market.session.day, closes, "index_futures")
     return Estimates(
         spread_bps=np.where(indices, 2 * settings.slippage_bps, estimates.spread_bps),
         spread_source=np.where(indices, SLIPPAGE, estimates.spread_source),

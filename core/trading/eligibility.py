@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ..bars import Columns, Flags, Floats, Ints
 from ..errors import InputError
 from ..events import BookSpec
+from ..foreign import closes_after_nse
 from ..listing import Listing, index_key
 from ..market import Market, Outlook
 
@@ -39,6 +40,7 @@ def daily_reasons(
     faults = _filters(spec, market.listing, outlook) | {
         "an_index": indices & (spec.settings.product != "futures"),
         NO_TRADE: ~indices & (outlook.today.prices["volume"] == 0),
+        "closes_later": np.fromiter(map(closes_after_nse, symbols), np.bool_),
     }
     # A required list with no name on it stands for lists that could not be read.
     unread = [reason for reason, names in market.listing.required.items() if not names]

@@ -1,7 +1,7 @@
 """What may keep a book from entering on one day, and the alarms that say so."""
 
+from ..bars import RUPEE
 from ..records import Alarm
-from ..rules.charges import RUPEE
 from .account import Account
 from .desk import Desk
 from .limits import Breach, below_one_lot, loss_breach, margin_call, size_breach

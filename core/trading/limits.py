@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..rules.charges import RUPEE
+from ..bars import RUPEE
 from .plan import Plan
 from .settings import BookSettings
 

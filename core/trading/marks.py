@@ -1,6 +1,6 @@
-"""What a daily book follows beside its trades: its benchmark, and how its forecasts came out."""
+"""Follow names that a daily book may not hold from one day to another, through any split."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -9,30 +9,6 @@ from ..adjustments import Seen, explain_gap
 from ..bars import BPS, Floats
 from ..history import DaySummary, aligned
 from ..listing import Listing
-
-
-class Benchmark(Struct):
-    """The names that a book last ranked, bought in equal parts at no cost and then held."""
-
-    values: dict[str, float] = {}
-    closes: dict[str, Seen] = {}
-
-    def rebalance(self, symbols: Iterable[str]) -> None:
-        self.values = dict.fromkeys(symbols, 1.0)
-        self.closes = {
-            symbol: seen for symbol, seen in self.closes.items() if symbol in self.values
-        }
-
-    def mark(self, today: DaySummary, listing: Listing) -> float:
-        """Return the day's move in bps. A new name is bought at its open, as the book's are."""
-        symbols, before = tuple(self.values), sum(self.values.values())
-        closes = prices_of(symbols, "close", today, listing)
-        starts = prices_of([s for s in closes if s not in self.closes], "open", today, listing)
-        starts |= self.closes
-        for symbol, close in closes.items():
-            self.values[symbol] *= growth(starts[symbol], close, symbol, listing)
-        self.closes |= closes
-        return (sum(self.values.values()) / before - 1) * BPS if before else 0
 
 
 class Ungraded(Struct):
@@ -54,7 +30,7 @@ class Ungraded(Struct):
         if self.days_left:
             return None
         exits = prices_of(self.symbols, "open", today, listing)
-        return (_growths(self.symbols, self.entries, exits, listing) - 1) * BPS
+        return (growths(self.symbols, self.entries, exits, listing) - 1) * BPS
 
 
 def prices_of(
@@ -72,17 +48,17 @@ def prices_of(
     }
 
 
-def growth(before: Seen, after: Seen, symbol: str, listing: Listing) -> float:
+def _growth(before: Seen, after: Seen, symbol: str, listing: Listing) -> float:
     """Return what a rupee in the name became, through any split or bonus."""
     actions = listing.actions.get(listing.renamed.get(symbol, symbol))
     ratio = float(explain_gap(before, after, actions).ratio) if actions else 1
     return after.price * ratio / before.price
 
 
-def _growths(
+def growths(
     symbols: Sequence[str], before: Mapping[str, Seen], after: Mapping[str, Seen], listing: Listing
 ) -> Floats:
     known = before.keys() & after.keys()
     return np.array(
-        [growth(before[s], after[s], s, listing) if s in known else np.nan for s in symbols]
+        [_growth(before[s], after[s], s, listing) if s in known else np.nan for s in symbols]
     )

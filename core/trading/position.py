@@ -6,10 +6,10 @@ from fractions import Fraction
 
 from msgspec import Struct, field, json
 
-from ..bars import BPS
+from ..bars import BPS, RUPEE
 from ..costs.wall import value_paise
 from ..records import ClosedTrade
-from ..rules.charges import RUPEE, Charges
+from ..rules.charges import Charges
 from ..times import FULL_SESSION_SECONDS
 from .orders import Execution, Totals
 from .plan import Plan

@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from ...core.atomic import replacing
 from ...core.errors import InputError, Unavailable
 from ...core.rules.market import Rules, Session
 from ...core.times import day_of
-from ...journal.atomic import replacing
 from ...replay.reading.rows import EPOCH, Rows, day_numbers, join
 from ...replay.reading.timing import usual_session
 from ...replay.store.bar_store import BarStore

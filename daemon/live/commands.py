@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ...journal.atomic import replacing
+from ...core.atomic import replacing
 
 BookAction = Literal["pause", "resume", "flatten"]
 

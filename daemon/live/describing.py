@@ -1,9 +1,9 @@
 """The engine's state and a day's results, arranged for a person."""
 
+from ...core.bars import RUPEE
 from ...core.drift import Monitor
 from ...core.engine import Engine
 from ...core.records import BookDay, Decision, DiscardedRows, MarketDay, Record
-from ...core.rules.charges import RUPEE
 from ...core.times import local
 from ...core.trading.account import Account
 from ...core.trading.trade import Trade
@@ -49,11 +49,11 @@ def day_summary(records: list[Record]) -> str:
         if isinstance(record, MarketDay):
             lines.append(f"{record.date}: {record.bars:,} bars for {record.names:,} names.")
         elif isinstance(record, BookDay):
-            if record.marked_paise is not None:
+            if record.market_bps is not None:
                 lines.append(
-                    f"{record.book}: Rs {record.marked_paise / RUPEE:+,.2f} at the close's prices, "
-                    f"with {record.open_positions} held and {record.trades} closed. In all Rs "
-                    f"{record.equity_paise / RUPEE:+,.2f}."
+                    f"{record.book}: Rs {(record.marked_paise or 0) / RUPEE:+,.2f} at the close's "
+                    f"prices, with {record.open_positions} held and {record.trades} closed. In "
+                    f"all Rs {record.equity_paise / RUPEE:+,.2f}."
                 )
                 continue
             gross, net = record.gross_paise / RUPEE, record.net_paise / RUPEE

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Configure
-from ...core.records import ENGINE_ALARMS, Alarm, DiscardedRows, Record
+from ...core.records import ENGINE_ALARMS, Alarm, BookDay, DiscardedRows, Record
+from ...journal.format_1 import NOT_AS_NOW
 from ...journal.library import Database
 from ...journal.writer import TABLES, Journal
 from ..lineup import code_version, load_lineup
@@ -73,7 +74,7 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
             kept = _rows(connection, kind, run, snapshot, snapshot.after_discard)
             for pair in zip_longest(kept, _rows(scratch, kind, run, snapshot, 0)):
                 rows += 1
-                if pair[0] != pair[1]:
+                if not _agree(table, *pair):
                     differences.append(Difference(table, *pair))
                     break
     return Verification(
@@ -89,7 +90,8 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
 def _rows(
     connection: sqlite3.Connection, kind: type[Record], run: int, snapshot: Snapshot, discard: int
 ) -> Iterator[Row]:
-    columns = ", ".join(kind._fields)
+    stored = {row[1] for row in connection.execute(f"PRAGMA table_info({TABLES[kind]})")}
+    columns = ", ".join(field for field in kind._fields if field in stored)
     since, order = "date > :date", columns
     if kind is DiscardedRows:  # a late copy of a bar is dated by a day that has closed
         since, order = "rowid > :discard", "rowid"
@@ -99,7 +101,13 @@ def _rows(
         f"SELECT {columns} FROM {TABLES[kind]} WHERE run = :run AND {since} ORDER BY {order}",
         {"run": run, "date": snapshot.after_date, "discard": discard},
     )
-    return (dict(zip(kind._fields, row, strict=True)) for row in rows)
+    return (dict(zip(kind._fields, row, strict=False)) for row in rows)
+
+
+def _agree(table: str, kept: Row | None, replayed: Row | None) -> bool:
+    if kept and replayed and table == TABLES[BookDay] and kept.get("risk_paise") is None:
+        return all(kept[column] == replayed[column] for column in kept.keys() - set(NOT_AS_NOW))
+    return kept == replayed
 
 
 def changes_since(result: Verification, config: Path | None) -> Iterator[str]:

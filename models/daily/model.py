@@ -82,6 +82,7 @@ class ReadsMarket:
 
     terms: dict[str, object]
     """The book's settings that follow from the model and the rule."""
+    watch_daily = True
 
     def __init__(self, model: DailyModel) -> None:
         self.model, self.series = model, model.spec.inputs.series

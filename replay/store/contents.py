@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from pyarrow.csv import CSVWriter
 from pyarrow.parquet import ParquetWriter
 
+from ...core.atomic import replacing
 from ...core.errors import InputError
 from ...core.times import local
-from ...journal.atomic import replacing
 from ..reading.basis import BASIS, bases_in, spell_basis
 from ..reading.cells import as_words
 from ..reading.rows import DAILY, Rows, date_of, day_numbers

@@ -11,9 +11,9 @@ import tomllib
 from datetime import date
 from pathlib import Path
 
+from ...core.atomic import replacing
 from ...core.errors import InputError
 from ...core.times import SECONDS_PER_DAY
-from ...journal.atomic import replacing
 
 FORMAT = 1
 FOLDER_NAME = "bars"

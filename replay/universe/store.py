@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
+from ...core.atomic import replacing
 from ...core.errors import InputError
 from ...core.listing import Listing, index_key
-from ...journal.atomic import replacing
 from . import lists
 from .combining import combine, standing
 from .instruments import from_instruments

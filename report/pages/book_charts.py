@@ -2,20 +2,18 @@
 
 import sqlite3
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from ...core.bars import BPS
-from ...core.rules.charges import RUPEE
+from ...core.bars import BPS, RUPEE
 from ...core.trading.orders import WALKED
-from ...evaluation.judged import profit_before_costs_paise, profit_paise
 from ...evaluation.metrics import Metrics, book_metrics
 from ...evaluation.slices import Slice
+from ...evaluation.verdict import Verdict, series_of
 from ...journal.book_record import BookRecord
-from ...journal.reader import Reader
+from ...journal.reader import BOOK, Reader
 from ...journal.views import COST_LINES
-from ..summary import BOOK, BookSummary, Moves, summarise_book
+from ..summary import BookSummary, Moves, summarise_book
 from .axes import date_axis, name_axis, number_axis
 from .charts import Bar, Bars, Plot
 from .drift_charts import DriftChart, book_drift
@@ -48,9 +46,9 @@ class BookPart:
     equity_and_drawdown: tuple[Plot, Plot] | None
 
 
-def book_part(journal: Reader, record: BookRecord, home: Path) -> BookPart:
+def book_part(journal: Reader, record: BookRecord, verdict: Verdict) -> BookPart:
     book = record.book
-    summary, metrics = summarise_book(journal, book), book_metrics(journal, book, home)
+    summary, metrics = summarise_book(journal, book), book_metrics(journal, record, verdict)
     totals = journal.query(
         f"""SELECT total(expected) AS expected, total(signal_error) AS signal_error,
             total(noise) AS noise, total(cost_drag) AS cost_drag,
@@ -71,7 +69,7 @@ def book_part(journal: Reader, record: BookRecord, home: Path) -> BookPart:
         )
     deciles = _deciles(metrics.deciles) if metrics.deciles else None
     drift = book_drift(journal, book)
-    curves = _equity_and_drawdown(record) if any(map(profit_paise, record.days)) else None
+    curves = _equity_and_drawdown(record) if verdict.days else None
     return BookPart(book, record, summary, metrics, totals, deciles, drift, traded, curves)
 
 
@@ -88,8 +86,9 @@ def _against_the_wall(moves: Moves) -> Bars:
 
 def _equity_and_drawdown(record: BookRecord) -> tuple[Plot, Plot]:
     dates = [day.date for day in record.days]
-    paise = [(0, 0), *((profit_before_costs_paise(day), profit_paise(day)) for day in record.days)]
-    gross, net = np.cumsum(paise, axis=0).T / RUPEE
+    series = series_of(record)
+    net, costs = (np.cumsum([0, *series.on(dates, column)]) / RUPEE for column in ("net", "costs"))
+    gross = net + costs
     fall = net - np.maximum.accumulate(net)
     across, days = date_axis(dates), np.array([-0.5, *range(len(dates))])
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.rules.charges import RUPEE
-from ...evaluation.judged import profit_before_costs_paise, profit_paise
+from ...core.bars import RUPEE
 from ...evaluation.sharpe import DAYS_A_YEAR, daily_sharpe
+from ...evaluation.verdict import series_of
 from ...journal.book_record import BookRecord
 from .axes import date_axis, number_axis
 from .charts import MOST_POINTS, Plot, outline
@@ -29,19 +29,15 @@ class CostCurve:
 
 
 def cost_curve(record: BookRecord, books: int) -> CostCurve:
-    days = [day for day in record.days if day.held_paise or day.entry_value_paise]
-    paise = [
-        (day.held_paise or day.entry_value_paise, profit_before_costs_paise(day), profit_paise(day))
-        for day in days
-    ]
-    traded, gross, net = np.reshape(paise, (-1, 3)).T / RUPEE
-    costs = gross - net
+    series = series_of(record)
+    net, costs = series["net"] / RUPEE, series["costs"] / RUPEE
+    gross = net + costs
     nets = [gross - costs * percent / 100 for percent in PERCENTS]
-    sharpes = [daily_sharpe(each / traded) for each in nets]
-    annual = math.sqrt(DAYS_A_YEAR * len(days) / len(record.days))
+    sharpes = [daily_sharpe(each) for each in nets]
+    annual = math.sqrt(DAYS_A_YEAR * len(series) / len(record.days))
 
     free, charged, dearest = (np.cumsum([0, *each]) for each in (gross, net, nets[-1]))
-    plot = Plot(date_axis([day.date for day in days]), number_axis("₹, net so far", free, dearest))
+    plot = Plot(date_axis(series.dates), number_axis("₹, net so far", free, dearest))
     shown = outline(charged, min(MOST_POINTS, POINTS_IN_ALL // books))
     ends = np.maximum(shown - 1, -0.5)
     plot.line(ends, charged[shown], "soft", "as charged", "dashed")

@@ -2,16 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ...core.records import BookDay, MarketDay
+from ...core.records import MarketDay
 from ...core.watch import MARKET, book_series, market_series
-from ...journal.reader import Reader
-from ..summary import BOOK
+from ...journal.book_record import book_days
+from ...journal.reader import BOOK, Reader
 from .axes import date_axis, number_axis
 from .charts import Plot
 from .numbers import brief, long_date
@@ -20,6 +18,7 @@ MEAN_DAYS = 20
 TITLES = {
     "volatility_bps": ("Daily volatility", "bps"),
     "signal": ("Mean score of the picks", "score"),
+    "mean_score": ("Mean score of every name", "score"),
     "ic": ("IC", "rank correlation of score and move"),
     "top_move_bps": ("Move of the picks", "bps"),
     "cost_bps": ("Cost", "bps"),
@@ -36,27 +35,24 @@ class DriftChart:
 
 
 def market_drift(journal: Reader) -> list[DriftChart]:
-    days = "log_market_days WHERE run = :run"
-    return _charts(journal, MARKET, days, MarketDay, market_series)
+    columns = ", ".join(MarketDay._fields)
+    rows = journal.query(f"SELECT {columns} FROM log_market_days WHERE run = :run ORDER BY date")
+    return _charts(journal, MARKET, {row["date"]: market_series(MarketDay(*row)) for row in rows})
 
 
 def book_drift(journal: Reader, book: str) -> list[DriftChart]:
-    return _charts(journal, book, f"log_book_days WHERE {BOOK}", BookDay, book_series)
+    days = book_days(journal, [book])[book]
+    return _charts(journal, book, {day.date: book_series(day) for day in days})
 
 
 def _charts(
-    journal: Reader,
-    book: str,
-    days: str,
-    record: type[MarketDay | BookDay],
-    watched: Callable[[Any], dict[str, float | None]],
+    journal: Reader, book: str, watched: dict[str, dict[str, float | None]]
 ) -> list[DriftChart]:
     series: dict[str, dict[str, float]] = defaultdict(dict)
-    columns = ", ".join(record._fields)
-    for row in journal.query(f"SELECT {columns} FROM {days} ORDER BY date", book=book):
-        for name, value in watched(record(*row)).items():
+    for day, values in watched.items():
+        for name, value in values.items():
             if value is not None:
-                series[name][row["date"]] = value
+                series[name][day] = value
     spans = f"SELECT since, date FROM log_alarms WHERE {BOOK} AND kind = 'drift' AND subject = :of"
     return [
         _chart(name, values, journal.query(spans, book=book, of=name).fetchall())

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...evaluation.verdict import Verdict, verdicts
+from ...evaluation.wording import plural
 from ...journal.reader import Reader
 from ..status import Status, read_status
-from ..summary import plural
 from .render import render_page
 
 ALARMS_SHOWN = 20

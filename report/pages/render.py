@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..summary import plural
+from ...evaluation.wording import plural
 from .numbers import (
     brief,
     cell,

@@ -9,10 +9,11 @@ from ...core.drift import WARM_UP_DAYS
 from ...core.errors import InputError
 from ...core.validation import nearest
 from ...evaluation.verdict import Verdict, verdicts
+from ...evaluation.wording import plural
 from ...journal.book_record import book_record
 from ...journal.reader import Reader
 from ...research.results import StudyResult, latest_results
-from ..summary import describe_data, plural
+from ..summary import describe_data
 from .axes import date_axis, number_axis
 from .book_charts import book_part
 from .charts import Plot
@@ -41,7 +42,7 @@ def report_page(
             )
     chosen = {book: everyone[book] for book in books or everyone}
     records = [book_record(journal, book) for book in list(chosen)[:CURVES_SHOWN]]
-    parts = [book_part(journal, record, home) for record in records[:BOOKS_IN_FULL]]
+    parts = [book_part(journal, record, chosen[record.book]) for record in records[:BOOKS_IN_FULL]]
     walls = [row.end for part in parts if part.traded for row in part.traded.wall.rows]
     run = journal.query("SELECT * FROM runs WHERE run = :run").fetchone()
     studies = sorted(latest_results(home), key=lambda study: study.made, reverse=True)

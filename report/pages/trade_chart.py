@@ -5,9 +5,8 @@ import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 
-from ...journal.reader import Reader
+from ...journal.reader import BOOK, Reader
 from ...models.paths.fan import read_fan
-from ..summary import BOOK
 from .axes import number_axis
 from .charts import Plot
 from .numbers import signed

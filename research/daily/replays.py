@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ...core.bars import BPS, Floats
+from ...core.bars import BPS, RUPEE, Floats
 from ...core.daily_bars import read_since
 from ...core.errors import InputError
 from ...core.events import Configure, Event
 from ...core.records import BookDay, Decision, Record
-from ...core.rules.charges import RUPEE
 from ...core.trading.settings import BookSettings
 from ...daemon.lineup import Lineup
 from ...daemon.replaying import play
 from ...daemon.runner import Recorder
-from ...evaluation.judged import judged, side_by_side
+from ...evaluation.series import DailySeries
+from ...evaluation.trials import Trial
 from ...models.card import StoredModel
 from ...models.daily.features import HORIZONS
 from ...models.daily.spec import TIMING
@@ -45,16 +45,21 @@ class Money(NamedTuple):
     version: str
     net_bps: Floats
     excess_bps: Floats
-    """What the verdict judges: net less buy-and-hold at the same mean exposure."""
+    """For a long book, net less its benchmark's."""
     cost_bps: float
     trades: int
+    series: DailySeries
 
     @classmethod
     def joined(cls, name: str, parts: Sequence["Money"]) -> "Money":
-        _, _, nets, excesses, costs, trades = zip(*parts, strict=True)
+        _, _, nets, excesses, costs, trades, series = zip(*parts, strict=True)
+        days = DailySeries(np.concatenate([each.days for each in series]), series[-1].last_date)
         return cls(
-            name, "", np.concatenate(nets), np.concatenate(excesses), sum(costs), sum(trades)
+            name, "", np.concatenate(nets), np.concatenate(excesses), sum(costs), sum(trades), days
         )
+
+    def trial(self, kind: str) -> Trial:
+        return Trial.of(self.version, kind, self.name, self.series)
 
 
 def _book(strategy: str, notional: int, model: StoredModel | None, **more: Any) -> Book:
@@ -84,7 +89,9 @@ def buy_and_hold(index: str) -> Book:
 
 def replay_books(history: DailyHistory, books: Mapping[str, Book], rows: range) -> list[Money]:
     loaded = _load(books)
-    setup = Configure({name: book.spec for name, book in loaded.items()}, history.rules.tables)
+    # No monitor is read here, so the models run only at decisions.
+    specs = {name: msgspec.structs.replace(b.spec, watch_daily=False) for name, b in loaded.items()}
+    setup = Configure(specs, history.rules.tables)
     first, last = history.market.days[rows[0]], history.market.days[rows[-1]]
     since = read_since(first, setup.memory_days)
     bars = (day for day in history.bars if since <= day.day <= last)
@@ -118,13 +125,16 @@ def _load(books: Mapping[str, Book]) -> dict[str, LoadedBook]:
 
 def _money(name: str, book: LoadedBook, days: list[BookDay]) -> Money:
     bps_per_paisa = BPS / (book.spec.settings.notional * RUPEE)
+    series, dates = DailySeries.of(days), [day.date for day in days]
     return Money(
         name,
         book.spec.version,
-        net_bps=np.array([day.marked_paise or 0 for day in days]) * bps_per_paisa,
-        excess_bps=side_by_side([judged(days)], [day.date for day in days])[:, 0],
-        cost_bps=sum(day.gross_paise - day.net_paise for day in days) * bps_per_paisa,
+        net_bps=series.on(dates) * bps_per_paisa,
+        excess_bps=series.on(dates, "excess" if series.is_long_overnight else "net")
+        * bps_per_paisa,
+        cost_bps=float(series["costs"].sum()) * bps_per_paisa,
         trades=sum(day.trades for day in days),
+        series=series,
     )
 
 

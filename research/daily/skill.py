@@ -8,6 +8,7 @@ from scipy.special import expit
 from scipy.stats import false_discovery_control, norm, rankdata, t
 
 from ...core.bars import Floats
+from ...evaluation.means import mean_of
 from ...models.daily.spec import Platt, Skill
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -31,14 +32,6 @@ def auc_error(area: float, rises: float, falls: float) -> float:
     return math.sqrt((area * (1 - area) + spread) / (rises * falls))
 
 
-def overlapping_mean(daily: Floats, horizon: int) -> tuple[float, float, float]:
-    """Return the mean of a daily figure over `horizon` days ahead, its error and effective n."""
-    values = daily[np.isfinite(daily)]
-    if (count := len(values) / horizon) < 2:
-        return math.nan, math.nan, count
-    return float(values.mean()), float(values.std(ddof=1)) / math.sqrt(count), count
-
-
 def skill_by_horizon(outputs: Floats, moves: Floats) -> list[Skill]:
     """Grade [day, name, horizon]: one name across days, or several against each other each day."""
     horizons = range(1, outputs.shape[-1] + 1)
@@ -46,7 +39,7 @@ def skill_by_horizon(outputs: Floats, moves: Floats) -> list[Skill]:
     graded = [
         _across_days(outputs[:, 0, horizon - 1], moves[:, 0, horizon - 1], horizon)
         if is_index
-        else overlapping_mean(auc(outputs[..., horizon - 1], moves[..., horizon - 1]), horizon)
+        else mean_of(auc(outputs[..., horizon - 1], moves[..., horizon - 1]), overlap=horizon)[:3]
         for horizon in horizons
     ]
     areas, errors, counts = np.array(graded).T

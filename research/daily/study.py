@@ -6,16 +6,17 @@ from itertools import product
 import msgspec
 import numpy as np
 import torch
-from scipy.stats import t
 
-from ...core.bars import BPS, Floats
-from ...core.rules.charges import RUPEE, Tariff
+from ...core.bars import BPS, RUPEE, Floats
+from ...core.rules.charges import Tariff
 from ...core.rules.market import Rules
 from ...core.trading.ranking import rank_correlation
 from ...core.trading.settings import BookSettings
 from ...evaluation.bandit import chance_of_best_arm
-from ...evaluation.ledger import Trial, read_trials, record_trials
-from ...evaluation.sharpe import daily_sharpe, deflated_sharpe
+from ...evaluation.finding import Finding
+from ...evaluation.ledger import read_trials, record_trials
+from ...evaluation.means import mean_of
+from ...evaluation.trials import Trials
 from ...models.daily.features import HORIZONS, WINDOW_DAYS
 from ...models.daily.model import DailyModel, windows
 from ...models.daily.spec import Recipe
@@ -35,7 +36,6 @@ from .replays import (
     replay_books,
     timing_book,
 )
-from .skill import overlapping_mean
 from .tables import money_table, skill_sentence, skill_table, yearly_sharpe
 from .training import CONFIDENCE
 
@@ -56,7 +56,9 @@ def study_timing(history: DailyHistory, recipe: Recipe, pool: Pool) -> StudyResu
         for stored, test in ((fold.stored, fold.split.test) for fold in folds)
     ]
     together = Money.joined("all folds", walked)
-    trials = _count_trials(pool, [*rules, *walked])
+    numbers = record_trials(pool.home, [book.trial("study") for book in (*rules, *walked)])
+    trials = read_trials(pool.home)
+    paying = _paying([*rules, together], trials, [*numbers[: len(rules)], 0])
     sharpes, excesses = (
         Series(name, *map(list, zip(*map(yearly_sharpe, days), strict=True)))
         for name, days in (
@@ -78,8 +80,8 @@ def study_timing(history: DailyHistory, recipe: Recipe, pool: Pool) -> StudyResu
         study="daily",
         subject="Timing the index",
         data=history.description(history.usable(False)),
-        conclusion=f"{skill_sentence(main.spec.skill)} {_paying([*rules, together], trials)}",
-        trials=trials,
+        conclusion=f"{skill_sentence(main.spec.skill)} {paying}",
+        trials=trials.count,
         tables=[
             skill_table(main.spec.skill, f"Held out: {span}"),
             money_table(f"The eight rules: {span}", [*rules, held]),
@@ -110,7 +112,8 @@ def study_cross_section(history: DailyHistory, recipe: Recipe, pool: Pool) -> St
     for (label, variant), profile in product(variants.items(), ("balanced", "aggressive")):
         books[f"{profile}, {label}"] = profile_book(variant.stored, profile)
     money = replay_books(history, books, main.split.test)
-    trials = _count_trials(pool, money)
+    numbers = record_trials(pool.home, [book.trial("study") for book in money])
+    trials = read_trials(pool.home)
 
     today, span = history.market.days[-1], history.span(main.split.test)
     signals, leans = main.spec.signal(main.outputs[-1]), 100 * _chances(main)[-1] - 50
@@ -138,11 +141,11 @@ def study_cross_section(history: DailyHistory, recipe: Recipe, pool: Pool) -> St
         data=history.description(history.usable(True)),
         conclusion=(
             f"Skill shows in {skillful or 'none'} of the {len(fitted)} variants. "
-            f"{_paying(money, trials)} If the stocks were chosen for being large today, their "
-            "past returns flatter every long book. A stock's future with no lot in the rules "
-            "trades here in single shares, which nobody can do."
+            f"{_paying(money, trials, numbers)} If the stocks were chosen for being large today, "
+            "their past returns flatter every long book. A stock's future with no lot in the "
+            "rules trades here in single shares, which nobody can do."
         ),
-        trials=trials,
+        trials=trials.count,
         tables=[
             ranking,
             money_table("The profiles, on the same stocks and costs", money),
@@ -152,19 +155,14 @@ def study_cross_section(history: DailyHistory, recipe: Recipe, pool: Pool) -> St
     )
 
 
-def _count_trials(pool: Pool, books: list[Money]) -> int:
-    trials = [
-        Trial(book.version, "study", book.name, daily_sharpe(book.excess_bps), len(book.excess_bps))
-        for book in books
+def _paying(books: list[Money], trials: Trials, numbers: list[int]) -> str:
+    paying = [
+        book.name
+        for book, number in zip(books, numbers, strict=True)
+        if book.series and Finding.among(trials, number, book.series).answer == "pays"
     ]
-    record_trials(pool.home, trials)
-    return len(read_trials(pool.home))
-
-
-def _paying(books: list[Money], trials: int) -> str:
-    sure = [b.name for b in books if (deflated_sharpe(b.excess_bps, trials) or 0) >= CONFIDENCE]
-    found = f"These beat buy-and-hold: {'; '.join(sure)}" if sure else "No book beats buy-and-hold"
-    return f"{found}, after costs and beyond the luck of {trials:,} trials."
+    found = f"these pay: {'; '.join(paying)}" if paying else "no book pays"
+    return f"By the verdict, which allows for {trials.count:,} trials, {found}."
 
 
 def bandit_table(rules: list[Money]) -> Table:
@@ -215,10 +213,9 @@ def _round_trips(rules: Rules, book: BookSettings) -> Table:
 def _ranking_row(variant: Ensemble) -> list[Cell]:
     days = zip(variant.spec.signal(variant.outputs), variant.moves[..., -1], strict=True)
     daily = np.array([rank_correlation(*day) for day in days], float)
-    mean, error, count = overlapping_mean(daily, HORIZONS)
-    reach = float(t.ppf(0.975, count - 1)) * error
+    ic = mean_of(daily, overlap=HORIZONS)
     skillful = sum(each.is_skill for each in variant.spec.skill)
-    return [max(variant.best_epochs), mean, mean - reach, mean + reach, skillful]
+    return [max(variant.best_epochs), ic.value, ic.low, ic.high, skillful]
 
 
 def _chances(ensemble: Ensemble) -> Floats:

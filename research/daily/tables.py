@@ -39,7 +39,7 @@ def yearly_sharpe(daily_bps: Floats) -> list[float | None]:
 
 
 def money_table(title: str, books: Sequence[Money]) -> Table:
-    columns = ["book", "invested %", "closed", "their costs %", "net %", "Sharpe", "low", "high"]
+    columns = ["book", "invested %", "closed", "costs %", "net %", "Sharpe", "low", "high"]
     rows: list[list[Cell]] = [
         [
             book.name,
@@ -55,6 +55,6 @@ def money_table(title: str, books: Sequence[Money]) -> Table:
     ]
     note = (
         "Replays through the engine. Net is a share of the notional. Excess is the verdict's: net "
-        "less buy-and-hold at the same mean exposure. Sharpes are yearly, with 95% intervals."
+        "less its benchmark's. Sharpes are yearly, with 95% intervals."
     )
     return Table(title, [*columns, "excess %", "excess Sharpe", "low", "high"], rows, note)

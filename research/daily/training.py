@@ -6,7 +6,7 @@ import msgspec
 
 from ...core.errors import InputError
 from ...evaluation.ledger import read_trials
-from ...evaluation.sharpe import daily_sharpe, deflated_sharpe
+from ...evaluation.sharpe import deflated_sharpe
 from ...models.card import Card, Gate, StoredModel, sealed
 from ...models.daily.spec import DailySpec, Recipe, Skill
 from ...models.registry import Registry
@@ -42,7 +42,8 @@ def train_daily(name: str, history: DailyHistory, recipe: Recipe, pool: Pool) ->
 
     # The gate has seen every day, so books start after the last.
     card = msgspec.structs.replace(stored.card, name=name, cutoff=history.market.days[-1])
-    trials = {trial.version for trial in read_trials(pool.home)} | {sealed(card, stored.files).hash}
+    trial = money._replace(version=sealed(card, stored.files).hash).trial("train")
+    (trials := read_trials(pool.home)).add(trial)
     rivals = [incumbent.money] if incumbent and isinstance(incumbent.money, Money) else []
     tables = [
         skill_table(skill, f"Held out: {history.span(split.test)}"),
@@ -56,12 +57,11 @@ def train_daily(name: str, history: DailyHistory, recipe: Recipe, pool: Pool) ->
     }
     card = msgspec.structs.replace(
         card,
-        gate=gate(skill, money, len(trials), incumbent),
+        gate=gate(skill, money, trials.count, incumbent),
         parent=champion.card.name if champion else None,
         training=msgspec.to_builtins(notes),
     )
-    excess = money.excess_bps
-    card = register(pool.home, card, stored.files, daily_sharpe(excess), len(excess))
+    card = register(pool.home, card, stored.files, trial)
     return Trained(card, skill_sentence(skill), tables)
 
 
@@ -70,6 +70,7 @@ def gate(skill: list[Skill], money: Money, trials: int, incumbent: Incumbent | N
     confidence = deflated_sharpe(money.excess_bps, trials)
     figures = {
         "horizons_with_skill": float(sum(each.is_skill for each in skill)),
+        "net_bps": float(money.net_bps.mean()),
         "excess_bps": float(money.excess_bps.mean()),
         "deflated_sharpe": confidence,
         "trials": float(trials),
@@ -81,6 +82,8 @@ def gate(skill: list[Skill], money: Money, trials: int, incumbent: Incumbent | N
         fault = "no horizon shows skill"
     elif confidence is None:
         fault = "its book never traded on the held-out days"
+    elif money.net_bps.sum() <= 0:
+        fault = f"its book lost {-money.net_bps.mean():.1f} bps a day"
     elif confidence < CONFIDENCE:
         fault = (
             f"{earned}, which could be luck: the deflated Sharpe is {confidence:.2f}, {allowing}"

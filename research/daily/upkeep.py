@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from ...core.atomic import replacing
 from ...core.errors import InputError
-from ...journal.atomic import replacing
 from ...models.daily.features import HORIZONS
 from ...models.daily.market import Market
 from ...models.daily.model import DailyModel

@@ -5,8 +5,13 @@ import numpy as np
 from ...core.bars import BPS
 from ...core.records import Outcome
 from ...core.trading.trade import ENTRY_LIFE_SECONDS
+from ...evaluation.means import mean_of
 from ..results import Cell, Table
-from .figures import Mean, cell, mean_by_day
+from .figures import (
+    cell,
+    cells,
+    span,
+)
 from .rerun import Rerun
 from .subject import FinishedDay
 
@@ -42,14 +47,14 @@ class Bounce:
 
     def table(self) -> Table:
         counts, half_spreads, *gains = np.reshape(self._days, (-1, 2 + 2 * len(STARTS))).T
-        most = mean_by_day(half_spreads, counts, scale=1).value
+        most = mean_of(half_spreads, counts).value
         rows: list[list[Cell]] = []
         for start, to_exit, to_mid in zip(STARTS, gains[::2], gains[1::2], strict=True):
-            gross = mean_by_day(to_exit, counts, scale=1)
-            bounce = mean_by_day(to_mid, counts, scale=1)
-            bounce = Mean(*np.clip(bounce, -most, most))
-            share = np.clip(100 * bounce.value / gross.value, 0, 100) if gross.low > 0 else np.nan
-            rows.append([start, *gross.cells(), *bounce.cells(), cell(share)])
+            gross = mean_of(to_exit, counts)
+            bounce = mean_of(to_mid, counts)
+            middle, low, high = np.clip([bounce.value, bounce.low, bounce.high], -most, most)
+            share = np.clip(100 * middle / gross.value, 0, 100) if gross.low > 0 else np.nan
+            rows.append([start, *cells(gross), cell(middle), span(low, high), cell(share)])
         return Table(
             "Bid-ask bounce in the picks' move to the clock exit",
             ["measured from", "gross bps", "95%", "bounce bps", "95%", "share of gross %"],

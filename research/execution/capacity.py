@@ -5,12 +5,21 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from ...core.bars import RUPEE
 from ...core.errors import InputError
-from ...core.rules.charges import RUPEE
 from ...core.validation import Section
 from ...evaluation.ledger import record_trials
+from ...evaluation.means import mean_of
 from ..results import Cell, Chart, Series, StudyResult, Table
-from .figures import IMPACT_HEADING, Sums, Tally, cell, mean_by_day, span
+from .figures import (
+    IMPACT_HEADING,
+    Sums,
+    Tally,
+    cell,
+    cells,
+    in_bps,
+    span,
+)
 from .subject import Subject
 
 MAX_STEPS = 50
@@ -36,16 +45,12 @@ def study_capacity(subject: Subject, ladders: Ladders) -> StudyResult:
         },
         lambda day: tally.add(day.records),
     )
+    tally.add_open(replay.still_open)
     sums = {step: tally[label] for step, label in labels.items()}
     if not any(each.trades.any() for each in sums.values()):
         raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
-    record_trials(
-        subject.settings.home,
-        (
-            sums[step].trial(replay.versions[label], "capacity", subject.name)
-            for step, label in labels.items()
-        ),
-    )
+    trials = (replay.trial(label, "capacity", subject.name) for label in labels.values())
+    numbers = record_trials(subject.settings.home, trials)
 
     sized, topped = [sums[step] for step in by_size], [sums[step] for step in by_top]
     coefficient = book.impact_coefficient
@@ -54,7 +59,7 @@ def study_capacity(subject: Subject, ladders: Ladders) -> StudyResult:
         subject=subject.name,
         data=replay.data,
         conclusion=_conclusion(sizes, sized, coefficient),
-        trials=len(labels),
+        trials=len(set(numbers) - {0}),
         tables=[
             _table(f"By order size, top {book.top}", "order Rs", sizes, sized, coefficient),
             _table(
@@ -85,10 +90,10 @@ def _table(
     rows: list[list[Cell]] = [
         [
             f"{step:,.0f}",
-            cell(mean_by_day(each.traded, each.intended, scale=100).value),
-            cell(mean_by_day(each.gross, each.traded).value),
-            cell(mean_by_day(each.gross - each.net, each.traded).value),
-            *mean_by_day(each.net, each.traded).cells(),
+            cell(mean_of(100 * each.traded, each.intended).value),
+            cell(in_bps(each.gross, each.traded).value),
+            cell(in_bps(each.gross - each.net, each.traded).value),
+            *cells(in_bps(each.net, each.traded)),
             span(*each.net_range_bps(coefficient, each.traded)),
             cell(each.net.mean() / RUPEE),
         ]
@@ -100,14 +105,14 @@ def _table(
 
 
 def _chart(label: str, steps: list[float] | list[int], sums: list[Sums]) -> Chart:
-    nets = [mean_by_day(each.net, each.traded) for each in sums]
+    nets = [in_bps(each.net, each.traded) for each in sums]
     return Chart(
         f"Net against {label}",
         "line",
         label,
         "net, bps",
         [f"{step:,.0f}" for step in steps],
-        [Series("net", *(list(map(cell, values)) for values in zip(*nets, strict=True)))],
+        [Series.of_means("net", nets)],
         "The edge ends where the line falls through zero. The band is the 95% interval.",
     )
 
@@ -119,12 +124,12 @@ def _conclusion(sizes: list[float], sums: list[Sums], coefficient: float) -> str
             return f"beyond Rs {sizes[-1]:,.0f}"
         return f"at about Rs {float(f'{size:.2g}'):,.0f}" if size else "before the smallest size"
 
-    nets = [mean_by_day(each.net, each.traded) for each in sums]
+    nets = [in_bps(each.net, each.traded) for each in sums]
     if not any(net.low > 0 for net in nets):
         best = int(np.nan_to_num([net.value for net in nets], nan=-np.inf).argmax())
         return (
-            "No size pays beyond chance, so there is no capacity to measure. The best was "
-            f"Rs {sizes[best]:,.0f} an order, at {nets[best]}."
+            "No size nets above zero beyond chance, so there is no capacity to measure. The best "
+            f"was Rs {sizes[best]:,.0f} an order, at {nets[best].text()}."
         )
     text = (
         f"The edge ends {ends([net.value for net in nets])} an order, and stops being clear of "

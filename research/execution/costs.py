@@ -9,10 +9,21 @@ from ...core.bars import Floats
 from ...core.errors import InputError
 from ...core.records import ClosedTrade, Fill, Outcome, PlacedOrder, Record
 from ...core.trading.trade import Trade
-from ...evaluation.ledger import record_trials
+from ...evaluation.ledger import Judged, record_and_judge
+from ...evaluation.means import Mean, mean_of
+from ...evaluation.trials import Trial
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .bounce import Bounce
-from .figures import IMPACT_HEADING, Mean, Sums, Tally, cell, judgement, mean_by_day, span
+from .figures import (
+    IMPACT_HEADING,
+    Sums,
+    Tally,
+    cell,
+    cells,
+    cells_unless_zero,
+    in_bps,
+    span,
+)
 from .real_book import RealBook
 from .rerun import Rerun
 from .subject import Changes, FinishedDay, Subject
@@ -35,7 +46,7 @@ class Measures:
         """By style: the rupees that rested to enter or at the clock, and those filled there."""
         self.later_moves: list[Floats] = []
         """Each day's resting entries: [unfilled or filled, their count or summed move]."""
-        self._carried_by_later: list[Trade] = []
+        self.carried_by_later: list[Trade] = []
 
     def add_day(self, day: FinishedDay) -> None:
         rerun = Rerun(day.market)
@@ -47,7 +58,7 @@ class Measures:
         plans = [replace(plan, book=LATER, decided=plan.decided + seconds) for plan in day.plans]
         plans = [plan for plan in plans if plan.decided < plan.exit_due]
         closed: list[ClosedTrade]
-        closed, self._carried_by_later = rerun.whole_day(self._carried_by_later, plans)
+        closed, self.carried_by_later = rerun.whole_day(self.carried_by_later, plans)
         self.tally.add(closed)
 
     def _add_resting(self, records: list[Record]) -> None:
@@ -83,17 +94,18 @@ def study_costs(subject: Subject) -> StudyResult:
         conclusion = f"{replay.why_no_trade}. So only the cost model was tested."
         return StudyResult("costs", subject.name, replay.data, conclusion, 0, tables)
 
-    versions = {style: replay.versions[style] for style in STYLES}
-    versions[LATER] = f"{versions[CROSSING]}: {LATER}"
-    trials = [tally[label].trial(each, "costs", subject.name) for label, each in versions.items()]
-    record_trials(subject.settings.home, trials)
+    tally.add_open([*replay.still_open, *measures.carried_by_later])
+    trials = {label: replay.trial(label, "costs", subject.name) for label in variants}
+    later = tally[LATER].series(tally.dates, replay.series[CROSSING])
+    trials[LATER] = Trial.of(f"{replay.versions[CROSSING]}: {LATER}", "costs", subject.name, later)
+    answers = record_and_judge(subject.settings.home, trials)
     coefficient = book.impact_coefficient
     return StudyResult(
         study="costs",
         subject=subject.name,
         data=replay.data,
-        conclusion=_conclusion(tally),
-        trials=len(trials),
+        conclusion=_conclusion(tally, answers),
+        trials=len({number for number, _ in answers.values()} - {0}),
         tables=[
             _styles_table(measures, coefficient),
             _selection_table(np.array(measures.later_moves)),
@@ -107,10 +119,10 @@ def study_costs(subject: Subject) -> StudyResult:
 
 
 def _against_crossing(sums: Sums, crossing: Sums, coefficient: float) -> list[Cell]:
-    lead = mean_by_day(sums.net - crossing.net, crossing.intended)
+    lead = in_bps(sums.net - crossing.net, crossing.intended)
     return [
-        *mean_by_day(sums.net, crossing.intended).cells(),
-        *lead.cells_unless_zero(),
+        *cells(in_bps(sums.net, crossing.intended)),
+        *cells_unless_zero(lead),
         span(*sums.net_range_bps(coefficient, crossing.intended)),
     ]
 
@@ -134,7 +146,7 @@ def _selection_table(later_moves: Floats) -> Table:
     rows: list[list[Cell]] = []
     for label, filled in (("filled", 1), ("not filled", 0)):
         counts, moves = later_moves[:, filled].T
-        rows.append([label, int(counts.sum()), *mean_by_day(moves, counts, scale=1).cells()])
+        rows.append([label, int(counts.sum()), *cells(mean_of(moves, counts))])
     return Table(
         "What resting entries caught, and what they missed",
         ["picks", "count", "later move bps", "95%"],
@@ -147,9 +159,9 @@ def _brokers_table(brokers: dict[str, Sums], coefficient: float) -> Table:
     rows: list[list[Cell]] = [
         [
             broker,
-            *mean_by_day(sums.gross, sums.traded).cells(),
-            cell(mean_by_day(sums.gross - sums.net, sums.traded).value),
-            *mean_by_day(sums.net, sums.traded).cells(),
+            *cells(in_bps(sums.gross, sums.traded)),
+            cell(in_bps(sums.gross - sums.net, sums.traded).value),
+            *cells(in_bps(sums.net, sums.traded)),
             span(*sums.net_range_bps(coefficient, sums.traded)),
         ]
         for broker, sums in brokers.items()
@@ -175,30 +187,31 @@ def _lateness_table(tally: Tally, coefficient: float) -> Table:
 
 
 def _net_per_intended(tally: Tally) -> dict[str, Mean]:
-    return {style: mean_by_day(tally[style].net, tally[CROSSING].intended) for style in STYLES}
+    return {style: in_bps(tally[style].net, tally[CROSSING].intended) for style in STYLES}
 
 
 def _chart(tally: Tally) -> Chart:
-    nets = _net_per_intended(tally).values()
+    nets = list(_net_per_intended(tally).values())
     return Chart(
         "Crossing against resting",
         "bar",
         "entry / exit",
         "net per intended trade, bps",
         list(STYLES),
-        [Series("net", *(list(map(cell, values)) for values in zip(*nets, strict=True)))],
-        "A way of trading pays only if its whole 95% interval is above zero.",
+        [Series.of_means("net", nets)],
+        "Each interval is for one look. The best of several will look better than it is.",
     )
 
 
-def _conclusion(tally: Tally) -> str:
+def _conclusion(tally: Tally, answers: dict[str, Judged]) -> str:
     crossing, nets = tally[CROSSING], _net_per_intended(tally)
-    paid = mean_by_day(crossing.gross - crossing.net, crossing.traded).value
+    paid = in_bps(crossing.gross - crossing.net, crossing.traded).value
     best = max((style for style in STYLES if style != CROSSING), key=lambda s: nets[s].value)
-    lead = mean_by_day(tally[best].net - crossing.net, crossing.intended)
+    lead = in_bps(tally[best].net - crossing.net, crossing.intended)
     return (
-        f"The book breaks even at a cost of {mean_by_day(crossing.gross, crossing.traded)}, and "
-        f"crossing costs {paid:.1f}. Per intended trade, crossing nets {nets[CROSSING]}: "
-        f"{judgement(nets[CROSSING])}. The best of {len(STYLES) - 1} ways to rest, in hindsight, "
-        f"is {best}. It changes net by {lead}, to {nets[best]}: {judgement(nets[best])}."
+        f"The book breaks even at a cost of {in_bps(crossing.gross, crossing.traded).text()}, and "
+        f"crossing costs {paid:.1f}. Per intended trade, crossing nets {nets[CROSSING].text()}. "
+        f"The best of {len(STYLES) - 1} ways to rest, in hindsight, is {best}. It changes net by "
+        f"{lead.text()}, to {nets[best].text()}. Allowing for every trial, the verdict on crossing "
+        f"is {answers[CROSSING].answer}, and on that way to rest {answers[best].answer}."
     )

@@ -75,6 +75,12 @@ class ExitGrid:
                     for rule in np.flatnonzero(wanted & (chosen == ending)).tolist():
                         self.carried.setdefault(rule, []).append(trade.fork())
 
+    def mark_carried(self) -> None:
+        """Count what is still held, once the days have ended."""
+        for rule, trades in self.carried.items():
+            for trade in trades:
+                self.by_date[trade.plan.date][rule] += Sums.of_open(trade)
+
     def _exit_carried(self, day: FinishedDay, rerun: Rerun) -> dict[str, list[int]]:
         """A new pick shares each bar's volume with shares carried in its name, so joins them."""
         carried, self.carried = self.carried, {}

@@ -4,10 +4,21 @@ from dataclasses import dataclass
 
 from ...core.errors import InputError
 from ...evaluation.ledger import record_trials
+from ...evaluation.means import Mean
+from ...evaluation.trials import Trial
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .exit_grid import ExitGrid
 from .exit_rules import NO_BARRIERS, GridSettings, describe, exit_rules, own_rule
-from .figures import IMPACT_HEADING, Mean, Sums, cell, judgement, mean_by_day, span
+from .figures import (
+    IMPACT_HEADING,
+    Sums,
+    cell,
+    cells,
+    cells_unless_zero,
+    described,
+    in_bps,
+    span,
+)
 from .perfect_exit import PerfectExits
 from .subject import FinishedDay, Subject
 
@@ -35,6 +46,7 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
         perfect.add_day(day)
 
     replay = subject.replay({subject.name: NO_BARRIERS}, on_day)
+    grid.mark_carried()
     dates = list(grid.by_date)
     if not dates or not grid.sums(0).trades.any():
         raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
@@ -45,14 +57,14 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
         )
 
     names, sums = list(map(describe, rules)), list(map(grid.sums, range(len(rules))))
-    version = replay.versions[subject.name]
-    record_trials(
-        subject.settings.home,
-        (
-            each.trial(f"{version}: {name}" if rule else version, "exits", subject.name)
-            for rule, name, each in zip(rules, names, sums, strict=True)
-        ),
-    )
+    version, clock = replay.versions[subject.name], replay.series[subject.name]
+    trials = [
+        Trial.of(f"{version}: {name}", "exits", subject.name, each.series(dates, clock))
+        if rule
+        else replay.trial(subject.name, "exits", subject.name)
+        for rule, name, each in zip(rules, names, sums, strict=True)
+    ]
+    numbers = record_trials(subject.settings.home, trials)
 
     split = len(dates) // 2
     graded = [_grade(name, each, sums[0], split) for name, each in zip(names, sums, strict=True)]
@@ -68,13 +80,13 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
         f"{len(dates) - split} after. Only rank 1 is a fair test. Bps are of the value ordered."
     )
     if grid.carried:
-        note += " Shares that were still held when the data ended are left out."
+        note += " Shares that were still held when the data ended count at their last price."
     return StudyResult(
         study="exits",
         subject=subject.name,
         data=replay.data,
         conclusion=_conclusion(ranked[0], graded[0], len(rules), perfect),
-        trials=len(rules),
+        trials=len(set(numbers) - {0}),
         tables=[
             _rules_table(shown, subject.book.impact_coefficient, note),
             _ambiguity_table(ranked),
@@ -88,10 +100,10 @@ def _grade(name: str, sums: Sums, clock: Sums, split: int) -> Graded:
     earlier, later = sums.on(slice(split)), sums.on(slice(split, None))
     return Graded(
         name,
-        mean_by_day(earlier.net, earlier.intended).value,
+        in_bps(earlier.net, earlier.intended).value,
         later,
-        mean_by_day(later.net, later.intended),
-        mean_by_day(later.net - clock.net[split:], later.intended),
+        in_bps(later.net, later.intended),
+        in_bps(later.net - clock.net[split:], later.intended),
     )
 
 
@@ -99,7 +111,7 @@ def _rules_table(shown: list[tuple[int, Graded]], coefficient: float, note: str)
     rows: list[list[Cell]] = [
         [
             *(place, rule.name, cell(rule.earlier_bps)),
-            *(*rule.net.cells(), *rule.over_clock.cells_unless_zero()),
+            *(*cells(rule.net), *cells_unless_zero(rule.over_clock)),
             span(*rule.later.net_range_bps(coefficient, rule.later.intended)),
         ]
         for place, rule in shown
@@ -114,7 +126,7 @@ def _ambiguity_table(ranked: list[Graded]) -> Table:
     rows: list[list[Cell]] = []
     for rule in {each.name: each for each in (*ranked[:RULES_SHOWN], most)}.values():
         later = rule.later
-        hopeful = mean_by_day(later.net + later.gain_if_target_first, later.intended)
+        hopeful = in_bps(later.net + later.gain_if_target_first, later.intended)
         counts = int(later.trades.sum()), int(later.ambiguous.sum())
         rows.append([rule.name, *counts, cell(rule.net.value), cell(hopeful.value)])
     return Table(
@@ -133,17 +145,17 @@ def _chart(ranked: list[Graded]) -> Chart:
         "net on the later days, bps",
         [round(rule.earlier_bps, 2) for rule in ranked],
         [Series("rules", [cell(rule.net.value) for rule in ranked])],
-        "The chosen rule is furthest right. It pays only if it also stands above zero.",
+        "The chosen rule is furthest right. It made money later only if it also stands above zero.",
     )
 
 
 def _conclusion(chosen: Graded, clock: Graded, count: int, perfect: PerfectExits) -> str:
     text = (
         f"The earlier days chose {chosen.name}, out of {count:,} rules. On the later days it "
-        f"netted {chosen.net}: {judgement(chosen.net)}."
+        f"netted {described(chosen.net)}."
     )
     if chosen is not clock:
         lead = chosen.over_clock
-        verdict = "better" if lead.low > 0 else "worse" if lead.high < 0 else "within chance"
-        text += f" Against the clock alone that is {lead}: {verdict}."
+        how = "better" if lead.low > 0 else "worse" if lead.high < 0 else "within chance"
+        text += f" Against the clock alone that is {lead.text()}: {how}."
     return f"{text} {perfect.conclusion()}"

@@ -1,41 +1,22 @@
-"""What a variant made on each day, and means whose intervals treat a day as one observation."""
+"""What a variant made on each day."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ...core.bars import BPS, Floats
 from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, value_paise
 from ...core.records import ClosedTrade, PlacedOrder, RankedName, Record
 from ...core.scalars import Number
 from ...core.trading.orders import WALKED
-from ...evaluation.ledger import Trial
-from ...evaluation.sharpe import daily_sharpe
+from ...core.trading.trade import Trade
+from ...evaluation.means import Mean, mean_of
+from ...evaluation.series import DAY, DailySeries
 from ..results import Cell
 
 IMPACT_HEADING = "net, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)
-
-
-class Mean(NamedTuple):
-    """A mean and its 95% interval. What cannot be known is NaN."""
-
-    value: float
-    low: float
-    high: float
-
-    def cells(self) -> list[Cell]:
-        return [cell(self.value), span(self.low, self.high)]
-
-    def cells_unless_zero(self) -> list[Cell]:
-        """Leave blank the difference between a thing and itself."""
-        return self.cells() if np.nan_to_num(self).any() else [None, None]
-
-    def __str__(self) -> str:
-        interval = span(self.low, self.high)
-        return f"{self.value:+.1f} bps" + (f" (95%: {interval})" if interval else "")
 
 
 class Sums(NamedTuple):
@@ -57,6 +38,17 @@ class Sums(NamedTuple):
         money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
         return cls(0, *money, 1, trade.ambiguous)
 
+    @classmethod
+    def of_open(cls, trade: Trade) -> "Sums":
+        """Mark a position that was still held when the data ended."""
+        assert trade.position
+        legs = trade.position.entries, trade.position.exits
+        net = trade.cash_paise + trade.plan.side * value_paise(trade.held, trade.mark)
+        impact = sum(leg.impact_paise for leg in legs)
+        costs = impact + sum(leg.spread_paise + sum(leg.charges) for leg in legs)
+        modelled = 0 if trade.position.spread_source == WALKED else impact
+        return cls(0, legs[0].value_paise, net + costs, net, modelled)
+
     def on(self, days: slice) -> "Sums":
         return Sums(*(values[days] for values in self))
 
@@ -70,10 +62,12 @@ class Sums(NamedTuple):
             for other in PLAUSIBLE_IMPACT_COEFFICIENTS
         ]
 
-    def trial(self, version: str, kind: str, name: str) -> Trial:
-        traded = self.traded > 0
-        net_bps = BPS * self.net[traded] / self.traded[traded]
-        return Trial(version, kind, name, daily_sharpe(net_bps), len(net_bps))
+    def series(self, dates: Sequence[str], like: DailySeries) -> DailySeries:
+        """Give a variant that was no book of the engine the risk of one that held its picks."""
+        days = np.zeros(len(dates), DAY)
+        days["date"], days["net"], days["costs"] = dates, self.net, self.gross - self.net
+        days["size"], days["risk"] = self.traded, like.on(dates, "risk")
+        return DailySeries(days[self.traded > 0], like.last_date, like.worst_day_bps)
 
 
 class Tally:
@@ -93,22 +87,30 @@ class Tally:
             elif type(record) is ClosedTrade:
                 self._sums[record.book, record.date] += Sums.of(record)
 
+    def add_open(self, trades: Iterable[Trade]) -> None:
+        for trade in trades:
+            self._sums[trade.plan.book, trade.plan.date] += Sums.of_open(trade)
+
+    @property
+    def dates(self) -> list[str]:
+        return sorted({date for _, date in self._sums})
+
     def __getitem__(self, book: str) -> Sums:
-        dates = sorted({date for _, date in self._sums})
-        by_day = np.array([self._sums[book, date] for date in dates])
+        by_day = np.array([self._sums[book, date] for date in self.dates])
         return Sums(*by_day.reshape(-1, len(Sums())).T)
 
 
-def mean_by_day(totals: Floats, weights: Floats, scale: float = BPS) -> Mean:
-    """Return total over weight. A day's trades move together, so the days are the sample."""
-    if not (days := int(np.count_nonzero(weights))):
-        return Mean(np.nan, np.nan, np.nan)
-    mean = totals.sum() / weights.sum()
-    margin = np.nan
-    if days > 1:
-        squares = ((totals - mean * weights) ** 2).sum() * days / (days - 1)
-        margin = stdtrit(days - 1, 0.975) * np.sqrt(squares) / weights.sum()
-    return Mean(*(float(scale * value) for value in (mean, mean - margin, mean + margin)))
+def in_bps(totals: Floats, values: Floats) -> Mean:
+    return mean_of(BPS * totals, values)
+
+
+def cells(mean: Mean) -> list[Cell]:
+    return [cell(mean.value), span(mean.low, mean.high)]
+
+
+def cells_unless_zero(mean: Mean) -> list[Cell]:
+    """Leave blank the difference between a thing and itself."""
+    return cells(mean) if np.nan_to_num([mean.value, mean.error]).any() else [None, None]
 
 
 def cell(value: float) -> float | None:
@@ -119,7 +121,5 @@ def span(one: float, other: float) -> str | None:
     return None if np.isnan(one) else f"{one:+.1f} to {other:+.1f}"
 
 
-def judgement(net: Mean) -> str:
-    if net.low > 0:
-        return "it pays"
-    return "it loses" if net.high < 0 else "that is unproven either way"
+def described(net: Mean) -> str:
+    return f"{net.text()}, which is {net.side_of_zero}"

@@ -9,8 +9,12 @@ from ...core.bars import BPS, Floats, Ints
 from ...core.market import Outlook
 from ...core.tape import Tape
 from ...core.trading.trade import ENTRY_LIFE_SECONDS
+from ...evaluation.means import Mean, mean_of
 from ..results import Table
-from .figures import Mean, cell, mean_by_day
+from .figures import (
+    cell,
+    cells,
+)
 from .subject import FinishedDay
 
 NEAREST_NAMES = 3
@@ -61,8 +65,8 @@ class PerfectExits:
         rows = []
         for entries, label in enumerate(ENTRIES):
             cleared = self._mean([np.heaviside(day[entries], 0) for day in self._days]).value
-            lead = self.mean(0, less=entries).cells() if entries else [None, None]
-            rows.append([label, cell(100 * cleared), *self.mean(entries).cells(), *lead])
+            lead = cells(self.mean(0, less=entries)) if entries else [None, None]
+            rows.append([label, cell(100 * cleared), *cells(self.mean(entries)), *lead])
         return Table(
             "A perfect exit, which no one can trade",
             ["entries", "ever cleared the wall %", "net bps", "95%", "picks' lead bps", "95%"],
@@ -75,7 +79,7 @@ class PerfectExits:
     @staticmethod
     def _mean(days: list[Floats]) -> Mean:
         counts = np.array([np.isfinite(day).sum() for day in days], float)
-        return mean_by_day(np.array([np.nansum(day) for day in days]), counts, scale=1)
+        return mean_of(np.array([np.nansum(day) for day in days]), counts)
 
 
 def _volatility(outlook: Outlook) -> Floats:

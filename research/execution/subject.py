@@ -1,7 +1,7 @@
 """The book under study, and a replay of its variants that hands over each finished day."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -12,14 +12,17 @@ from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Event, ForecastMade, Job, OpenDay
 from ...core.market import Market, Outlook
-from ...core.records import Decision, MarketDay, Record
+from ...core.records import BookDay, Decision, MarketDay, Record
 from ...core.rules.market import Rules
 from ...core.trading.plan import Plan
 from ...core.trading.settings import BookSettings
+from ...core.trading.trade import Trade
 from ...daemon.lineup import load_lineup
 from ...daemon.replaying import play
 from ...daemon.runner import Recorder
 from ...daemon.settings import Settings
+from ...evaluation.series import DailySeries
+from ...evaluation.trials import Trial
 
 Changes = Mapping[str, Any]
 """Settings to lay over the book's own."""
@@ -43,6 +46,11 @@ class Replay:
     versions: dict[str, str]
     data: str
     why_no_trade: str
+    series: dict[str, DailySeries]
+    still_open: list[Trade]
+
+    def trial(self, label: str, kind: str, name: str) -> Trial:
+        return Trial.of(self.versions[label], kind, name, self.series[label])
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ class Subject:
         memory_days = lineup.configure.memory_days
         since = self.first and lineup.rules.trading_days_before(self.first, memory_days)
         watcher = _Watcher(next(iter(variants)), on_day)
-        asyncio.run(play(self.read(lineup.rules, since), lineup, watcher, self.first))
+        engine = asyncio.run(play(self.read(lineup.rules, since), lineup, watcher, self.first))
         if not (days := watcher.market_days):
             raise InputError(
                 "No usable bar falls on a trading day. Check the files' dates, and --from and --to."
@@ -91,6 +99,11 @@ class Subject:
             f"{days[0].date} to {days[-1].date}, {names:,} {kind}names, "
             f"{'/'.join(map(str, sorted(lengths)))}-second bars",
             f"Book {self.name} closed no trade" + "".join(f": {cause}" for cause in causes),
+            {
+                label: DailySeries.of(watcher.book_days[label], self.book.worst_day_bps)
+                for label in variants
+            },
+            [trade for account in engine.carried.accounts.values() for trade in account.trades],
         )
 
 
@@ -99,6 +112,7 @@ class _Watcher(Recorder):
 
     def __init__(self, book: str, on_day: Callable[[FinishedDay], None]) -> None:
         self.market_days: list[MarketDay] = []
+        self.book_days: dict[str, list[BookDay]] = defaultdict(list)
         self.causes: Counter[str] = Counter()
         self._book, self._on_day = book, on_day
         self._day: FinishedDay | None = None
@@ -120,5 +134,8 @@ class _Watcher(Recorder):
         elif isinstance(event, Job) and event.kind == "close":
             self.market_days += [r for r in records if isinstance(r, MarketDay) and r.bars]
             self.causes.update(r.cause for r in day.records if type(r) is Decision and r.cause)
+            for record in records:
+                if isinstance(record, BookDay):
+                    self.book_days[record.book].append(record)
             self._on_day(day)
             self._day = None

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.bars import Floats
-from ...evaluation.resampling import mean_interval
+from ...evaluation.means import Mean, mean_of
 from ...models.paths.copulas import Noise
 from ...models.paths.marginals import Marginals
 from ...models.paths.model import PathsModel
@@ -30,23 +29,10 @@ Days = dict[str, Floats]
 """Each figure's mean over a day's origins, as [day] or [day, bin]."""
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, days: Floats, level: float = 0.95) -> "Estimate":
-        return cls(float(days.mean()), *mean_interval(days, level))
-
-    def text(self, form: str) -> str:
-        return "{:{form}} ({:{form}} to {:{form}})".format(*self, form=form)
-
-
-def change(ours: Days, theirs: Days, score: str, level: float = 0.95) -> Estimate:
+def change(ours: Days, theirs: Days, score: str, level: float = 0.95) -> Mean:
     """Compare day by day: in percent, or for a likelihood in nats. Below zero, ours is better."""
     unit = 1 if score.endswith("nll") else theirs[score].mean() / 100
-    return Estimate.of((ours[score] - theirs[score]) / unit, level)
+    return mean_of((ours[score] - theirs[score]) / unit, level=level)
 
 
 def judge(models: Mapping[str, PathsModel], sample: Sample, origins: Origins) -> dict[str, Days]:

@@ -1,13 +1,13 @@
 """Whether joint paths beat independent draws, and whether the model is calibrated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ...core.bars import Floats
-from ...evaluation.ledger import record_trials
+from ...evaluation.means import mean_of
 from ..results import Chart, Series, StudyResult
 from ..training.seeds import Pool
-from .judging import DRAWS, LAGS, PIT_BINS, Days, Estimate, change, judge
+from .judging import DRAWS, LAGS, PIT_BINS, Days, change, judge
 from .origins import Sample
 from .scores import PATH_SCORES
 from .tables import LABELS, copula_table
@@ -31,7 +31,7 @@ def study_paths(sample: Sample, recipe: Recipe, pool: Pool) -> StudyResult:
         subject="The paths model",
         data=sample.description,
         conclusion=_conclusion(contest, copulas),
-        trials=len(record_trials(pool.home, contest.trials("study").values())),
+        trials=0,
         tables=[*contest.tables, copula_table(copulas, contest.learner)],
         charts=_charts(ours, copulas),
     )
@@ -67,7 +67,7 @@ def _conclusion(contest: Contest, copulas: Mapping[str, Days]) -> str:
 def _charts(ours: Days, copulas: Mapping[str, Days]) -> list[Chart]:
     base = copulas["independent"]
     gains = [
-        _series(name, [change(days, base, score) for score in PATH_SCORES])
+        Series.of_means(name, [change(days, base, score) for score in PATH_SCORES])
         for name, days in copulas.items()
         if days is not base
     ]
@@ -108,9 +108,4 @@ def _charts(ours: Days, copulas: Mapping[str, Days]) -> list[Chart]:
 
 
 def _columns(name: str, days: Floats) -> Series:
-    return _series(name, [Estimate.of(column) for column in days.T])
-
-
-def _series(name: str, estimates: Sequence[Estimate]) -> Series:
-    values, low, high = map(list, zip(*estimates, strict=True))
-    return Series(name, values, low, high)
+    return Series.of_means(name, list(map(mean_of, days.T)))

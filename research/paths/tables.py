@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from ...evaluation.means import Mean, mean_of
 from ..results import Cell, Table
-from .judging import COVERAGES, Days, Estimate, change
+from .judging import COVERAGES, Days, change
 from .scores import PATH_SCORES
 
 LABELS = {
@@ -20,7 +21,7 @@ LABELS = {
 
 def coverage_table(judged: Mapping[str, Days], copulas: Mapping[str, str], scope: str) -> Table:
     rows: list[list[Cell]] = [
-        [name, copulas[name], *(Estimate.of(days[span]).text(".1f") for span in COVERAGES)]
+        [name, copulas[name], *(_text(mean_of(days[span]), ".1f") for span in COVERAGES)]
         for name, days in judged.items()
     ]
     title = "Percent of returns inside the 90% interval"
@@ -41,12 +42,16 @@ def copula_table(judged: Mapping[str, Days], learner: str) -> Table:
     return _changes(title, "independent", base, pairs, ("copula nll", *PATH_SCORES))
 
 
+def _text(mean: Mean, form: str) -> str:
+    return f"{mean.value:{form}} ({mean.low:{form}} to {mean.high:{form}})"
+
+
 def _changes(
     title: str, name: str, base: Days, pairs: Mapping[str, tuple[Days, Days]], scores: Sequence[str]
 ) -> Table:
     def row(score: str) -> list[Cell]:
         form = "+.4f" if score == "nll" else "+.2f"
-        changes = (change(*pair, score).text(form) for pair in pairs.values())
+        changes = (_text(change(*pair, score), form) for pair in pairs.values())
         return [LABELS[score], f"{round(base[score].mean(), 4) + 0:.4f}", *changes]
 
     note = "Changes are in percent, or for NLL in nats, with 95% intervals by day. Lower is better."

@@ -1,5 +1,6 @@
 """Fit every learner and copula, choose on validation days, gate on held-out stocks, register."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,8 +9,7 @@ import numpy as np
 from torch import nn
 
 from ...core.errors import InputError
-from ...evaluation.ledger import Trial, record_trials
-from ...models.card import Card, Gate, StoredModel, sealed
+from ...models.card import Card, Gate, StoredModel
 from ...models.paths.copulas import Copula
 from ...models.paths.model import KIND, PathsModel, PathsSpec
 from ...models.paths.networks import Ewma, Garch, PatchTransformer
@@ -22,12 +22,12 @@ from ..training.seeds import Pool
 from .fitting import FitTask, fit_baseline, fit_copulas, fit_transformer
 from .judging import COVERAGES, Days, change, judge
 from .origins import Origins, Sample
-from .scores import t_crps
 from .tables import coverage_table, learner_table
 
 TRAINING_ORIGINS = 1_000_000
 FITTING_ORIGINS = 10_000  # for the few numbers of a baseline or a copula
 VALIDATION_ORIGINS = 5_000
+SCORES_THAT_BOOKS_READ = "return", "drawdown"
 GATE_STOCKS, GATE_DAYS = 5, 4
 GATE_COVERAGE = 87, 94  # too wide a fan is the safer fault
 
@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
     origins: int
     """The most held-out origins to score."""
     learner: str | None = None
-    """None takes whichever does best on the validation days."""
+    """None keeps GARCH, unless another is clearly better on the validation days."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,6 @@ class Candidate:
     model: PathsModel
     copulas: dict[str, Copula]
     copula: str
-    validation_crps: float
 
 
 @dataclass(frozen=True)
@@ -91,11 +90,6 @@ class Contest:
         )
         return StoredModel(card, model.files())
 
-    def trials(self, kind: str) -> dict[str, Trial]:
-        stored = (self.stored("", learner, Gate(False, "")) for learner in self.candidates)
-        cards = (sealed(each.card, each.files) for each in stored)
-        return {card.learner: Trial(card.hash, kind, f"paths {card.learner}") for card in cards}
-
 
 def hold_contest(sample: Sample, recipe: Recipe, pool: Pool) -> Contest:
     start_seed(0)
@@ -122,14 +116,31 @@ def hold_contest(sample: Sample, recipe: Recipe, pool: Pool) -> Contest:
         marginals = model.marginals(later_window)
         seen = marginals.pit(later), later_window.echo
         best = max(copulas, key=lambda name: float(copulas[name].log_density(*seen).mean()))
-        crps = float(t_crps(marginals, later).mean())
-        return Candidate(replace(model, copula=copulas[best]), copulas, best, crps)
+        return Candidate(replace(model, copula=copulas[best]), copulas, best)
 
     candidates = {name: candidate(networks) for name, networks in members.items()}
-    # The likelihood would reward a narrow peak at zero, where a stock's ticks are coarse.
-    learner = recipe.learner or min(candidates, key=lambda name: candidates[name].validation_crps)
     models = {name: each.model for name, each in candidates.items()}
+    learner = recipe.learner or choose_learner(judge(models, sample, stopping))
     return Contest(sample, candidates, learner, origins, judge(models, sample, origins))
+
+
+def choose_learner(validated: Mapping[str, Days]) -> str:
+    """Keep GARCH unless a rival is clearly better at what a book reads, and covers no worse.
+
+    A gain on single minutes is not enough: the transformer has it even where its fans are too
+    narrow once the market has changed.
+    """
+    garch = validated["garch"]
+
+    def miss(days: Days) -> float:
+        return max(abs(float(days[span].mean()) - 90) for span in COVERAGES)
+
+    def is_better(days: Days) -> bool:
+        changes = [change(days, garch, score) for score in SCORES_THAT_BOOKS_READ]
+        return all(each.high < 0 for each in changes) and miss(days) <= miss(garch)
+
+    better = [name for name, days in validated.items() if is_better(days)]
+    return min(better, key=lambda name: validated[name]["return"].mean(), default="garch")
 
 
 def gate(contest: Contest, champion: StoredModel | None = None) -> Gate:
@@ -180,8 +191,6 @@ def _against_champion(contest: Contest, champion: StoredModel) -> tuple[Days, Da
 def train_paths(name: str, sample: Sample, recipe: Recipe, pool: Pool) -> tuple[Card, Contest]:
     champion = Registry(pool.home).champion(KIND)
     contest = hold_contest(sample, recipe, pool)
-    trials = contest.trials("train")
-    record_trials(pool.home, [trials[other] for other in trials if other != contest.learner])
     stored = contest.stored(name, contest.learner, gate(contest, champion))
     notes = {
         "data": sample.description,
@@ -195,4 +204,4 @@ def train_paths(name: str, sample: Sample, recipe: Recipe, pool: Pool) -> tuple[
         parent=champion.card.name if champion else None,
         training=msgspec.to_builtins(notes),
     )
-    return register(pool.home, card, stored.files), contest
+    return register(pool.home, card, stored.files, None), contest

@@ -5,23 +5,17 @@ import torch
 
 from ...core.bars import Floats
 from ...core.strategy import Past
+from ...evaluation.means import mean_of
 from ...models.state.features import Matrix
 from ...models.state.network import StateNetwork
 from ...models.weights import restored
-from ..results import Chart, Series, Table
+from ..results import Chart, Series, Table, number
 from .ensembles import Ensemble
 from .examples import Day, Examples
-from .grading import Estimate, estimate
 from .learners import ridge_coefficients
-from .tables import number
 
 PROBE_PENALTY = 1e-3
 PROBES = ("flat bars", "opening move", "forward return")
-
-
-def estimates_series(name: str, estimates: list[Estimate]) -> Series:
-    means, _, lows, highs = ([*map(number, part)] for part in zip(*estimates, strict=True))
-    return Series(name, means, lows, highs)
 
 
 def attention(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
@@ -32,7 +26,7 @@ def attention(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
         axis=0,
     )
     groups = list(dict.fromkeys(networks[0].token_groups))
-    found = [estimate(shares[:, tokens == group].sum(axis=1)) for group in groups]
+    found = [mean_of(shares[:, tokens == group].sum(axis=1)) for group in groups]
     even = [float(np.mean(tokens == group)) for group in groups]
     title = "Attention by token group"
     how_to_read = (
@@ -43,9 +37,9 @@ def attention(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
     table = Table(
         title,
         ["group", "share", "standard error by seed", "even share"],
-        [[g, f.mean, number(f.error), e] for g, f, e in zip(groups, found, even, strict=True)],
+        [[g, f.value, number(f.error), e] for g, f, e in zip(groups, found, even, strict=True)],
     )
-    series = [estimates_series("attention", found), Series("even share", [*even])]
+    series = [Series.of_means("attention", found), Series("even share", [*even])]
     return table, Chart(title, "bar", "token group", "share", [*groups], series, how_to_read)
 
 
@@ -71,14 +65,14 @@ def probes(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
         return np.asarray(1 - errors / variances)
 
     by_seed = np.array([explained(network) for network in _networks(ensemble, examples)])
-    found = [estimate(column) for column in by_seed.T]
+    found = [mean_of(column) for column in by_seed.T]
     title = "What the latent vector explains"
     how_to_read = (
         "Held-out R² of a linear read-out, within each day. A network can describe the morning "
-        "well and still know nothing of the forward return, which is all that pays."
+        "well and still know nothing of the forward return, which is all that earns."
     )
-    rows = [[name, number(f.mean), number(f.error)] for name, f in zip(PROBES, found, strict=True)]
-    series = [estimates_series("R²", found)]
+    rows = [[name, number(f.value), number(f.error)] for name, f in zip(PROBES, found, strict=True)]
+    series = [Series.of_means("R²", found)]
     return (
         Table(title, ["quantity", "R²", "standard error by seed"], [[*row] for row in rows]),
         Chart(title, "bar", "quantity", "R²", [*PROBES], series, how_to_read),

@@ -5,35 +5,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from ...core.bars import Floats
 from ...core.trading.ranking import rank, rank_correlation
 from ...core.trading.settings import BookSettings
+from ...evaluation.means import Mean, mean_of
+from ...evaluation.sharpe import daily_sharpe
+from ...evaluation.trials import Trial
 from ...models.card import Gate
 from .examples import Day
 
 FEWEST_GATE_DAYS = 5
-
-
-class Estimate(NamedTuple):
-    """A mean, its standard error and its two-sided 95% Student-t interval."""
-
-    mean: float
-    error: float
-    low: float
-    high: float
-
-
-def estimate(sample: ArrayLike) -> Estimate:
-    values = np.asarray(sample, np.float64)
-    values = values[np.isfinite(values)]
-    if len(values) < 2:
-        return Estimate(values.item() if len(values) else np.nan, np.nan, np.nan, np.nan)
-    mean, error = float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))
-    reach = float(stdtrit(len(values) - 1, 0.975)) * error
-    return Estimate(mean, error, mean - reach, mean + reach)
 
 
 class Picks(NamedTuple):
@@ -52,21 +34,25 @@ class Graded:
         return Graded([self.days[day] for day in days])
 
     @property
-    def daily_net_bps(self) -> Floats:
-        return _daily_means(day.move_bps - day.wall_bps for day in self.days)
+    def picks(self) -> Floats:
+        return np.array([len(day.move_bps) for day in self.days], float)
 
     @property
-    def net_bps(self) -> Estimate:
-        """A day's picks share the market's move, so the day is the unit of evidence."""
-        return estimate(self.daily_net_bps)
+    def daily_net(self) -> Floats:
+        """Each day's rupees, in bps of one pick's notional."""
+        return np.array([(day.move_bps - day.wall_bps).sum() for day in self.days])
+
+    @property
+    def net_bps(self) -> Mean:
+        return mean_of(self.daily_net, self.picks)
 
     @property
     def mean_move_bps(self) -> float:
-        return estimate(_daily_means(day.move_bps for day in self.days)).mean
+        return mean_of([day.move_bps.sum() for day in self.days], self.picks).value
 
     @property
     def mean_wall_bps(self) -> float:
-        return estimate(_daily_means(day.wall_bps for day in self.days)).mean
+        return self.mean_move_bps - self.net_bps.value
 
     @property
     def median_move_bps(self) -> float:
@@ -78,10 +64,15 @@ class Graded:
 
     @property
     def ic(self) -> float:
-        return estimate([day.ic for day in self.days]).mean
+        return mean_of([day.ic for day in self.days]).value
 
-    def gain_over(self, other: "Graded") -> Estimate:
-        return estimate(self.daily_net_bps - other.daily_net_bps)
+    def gain_over(self, other: "Graded") -> Mean:
+        return mean_of(self.daily_net - other.daily_net, np.maximum(self.picks, other.picks))
+
+    def trial(self, version: str, kind: str, name: str) -> Trial:
+        """Its picks paid a predicted wall and met no barrier, so it has no series of marks."""
+        nets = self.daily_net[self.picks > 0]
+        return Trial((version,), kind, name, daily_sharpe(nets), len(nets))
 
 
 def grade(scores: Sequence[Floats], days: Sequence[Day], book: BookSettings) -> Graded:
@@ -108,31 +99,35 @@ def gate(model: Graded, incumbent: Incumbent | None = None) -> Gate:
     """Pass a model whose picks clear their walls, and the champion's, beyond luck."""
     net = model.net_bps
     figures = {
-        "days": np.isfinite(model.daily_net_bps).sum(),
+        "days": int(np.count_nonzero(model.picks)),
         "median_move_bps": model.median_move_bps,
         "mean_move_bps": model.mean_move_bps,
         "mean_wall_bps": model.mean_wall_bps,
         "median_net_bps": model.median_net_bps,
-        "net_bps": net.mean,
+        "net_bps": net.value,
         "net_low_bps": net.low,
         "net_high_bps": net.high,
     }
     fault = None
     if figures["days"] < FEWEST_GATE_DAYS:
         fault = f"it needs {FEWEST_GATE_DAYS} held-out days, and had {figures['days']}"
-    elif not net.mean > 0:
-        fault = f"its mean pick fell {-net.mean:.1f} bps short of the wall"
+    elif not net.value > 0:
+        fault = f"its mean pick fell {-net.value:.1f} bps short of the wall"
     elif not model.median_net_bps > 0:
         fault = f"its median pick fell {-model.median_net_bps:.1f} bps short of the wall"
     elif not net.low > 0:
-        fault = f"its net of {described(net)} could be luck"
-    reason = f"its picks netted {described(net)}"
+        fault = f"its net of {net.text()} could be luck"
+    reason = f"its picks netted {net.text()}"
 
     if incumbent:
         champion, rival = f"the champion, '{incumbent.name}'", incumbent.graded
         shared = model.on(range(len(model.days) - len(rival.days), len(model.days)))
         gain, median_gain = shared.gain_over(rival), shared.median_net_bps - rival.median_net_bps
-        figures |= {"gain_bps": gain.mean, "gain_low_bps": gain.low, "median_gain_bps": median_gain}
+        figures |= {
+            "gain_bps": gain.value,
+            "gain_low_bps": gain.low,
+            "median_gain_bps": median_gain,
+        }
         if incumbent.fault:
             fault = fault or f"{champion}, cannot score these days: {incumbent.fault}"
         elif len(rival.days) < FEWEST_GATE_DAYS:
@@ -142,20 +137,12 @@ def gate(model: Graded, incumbent: Incumbent | None = None) -> Gate:
             )
         elif not (gain.low > 0 and median_gain > 0):
             fault = fault or (
-                f"it did not beat {champion}: the mean gained {described(gain)}, and the median "
+                f"it did not beat {champion}: the mean gained {gain.text()}, and the median "
                 f"{median_gain:+.1f}"
             )
-        reason += f", which is {gain.mean:.1f} more than {champion}"
+        reason += f", which is {gain.value:.1f} more than {champion}"
     known = {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
     return Gate(not fault, fault or reason, known, incumbent.hash if incumbent else None)
-
-
-def described(bps: Estimate) -> str:
-    return f"{bps.mean:+.1f} bps (95%: {bps.low:+.1f} to {bps.high:+.1f})"
-
-
-def _daily_means(days: Iterable[Floats]) -> Floats:
-    return np.array([day.mean() if len(day) else np.nan for day in days])
 
 
 def _median(days: Iterable[Floats]) -> float:

@@ -8,18 +8,18 @@ from xxhash import xxh3_64_hexdigest
 
 from ...core.bars import BPS
 from ...core.errors import InputError
-from ...evaluation.ledger import Trial, record_trials
+from ...evaluation.ledger import record_trials
+from ...evaluation.means import mean_of
 from ...models.state.objectives import OBJECTIVES
-from ..results import Cell, Chart, Series, StudyResult, Table
+from ..results import Cell, Chart, Series, StudyResult, Table, number
 from ..training.seeds import Pool
 from ..training.splits import Split, split_before
-from .diagnostics import attention, estimates_series, probes
+from .diagnostics import attention, probes
 from .ensembles import Ensemble, Plan, fit_ensembles
 from .examples import Examples
-from .grading import described, estimate
 from .learners import BASELINES, Recipe
-from .tables import COLUMNS, Contender, HeldOut, comparison, figures, headline, number
-from .training import VALIDATION_SHARE, result, split_examples
+from .tables import COLUMNS, Contender, HeldOut, comparison, figures, headline
+from .training import VALIDATION_SHARE, split_examples
 
 FEWEST_DAYS_BEFORE_A_FOLD = 35
 CURVE_PARTS = 3
@@ -74,7 +74,7 @@ def study_state(
     terms = examples.fingerprint, examples.book, recipe, seeds
     versions = [xxh3_64_hexdigest(repr((terms, plan)).encode()) for plan, _ in tried]
     trials = [
-        Trial(version, "study", each.label, *result(each.together))
+        each.together.trial(version, "study", each.label)
         for version, (_, each) in zip(versions, tried, strict=True)
     ]
     return StudyResult(
@@ -82,7 +82,7 @@ def study_state(
         subject=subject,
         data=examples.description,
         conclusion=_conclusion(chosen, [*models, blend, baseline]),
-        trials=len(set(record_trials(pool.home, trials))),
+        trials=len(set(record_trials(pool.home, trials)) - {0}),
         tables=[table for table, _ in findings],
         charts=[chart for _, chart in findings],
     )
@@ -126,7 +126,7 @@ def _ic_against_move(models: list[Contender]) -> Chart:
         "mean move of the picks, bps",
         [seed.ic for _, seed in points],
         [*(Series(model.label, moves(model)) for model in models), walls],
-        "One point a seed, walked forward. Only height above the wall pays; moving right does not.",
+        "One point a seed, walked forward. Height above the wall earns; moving right does not.",
     )
 
 
@@ -138,10 +138,10 @@ def _by_group(
         for each in contenders
     }
     rows: list[list[Cell]] = [
-        [group, len(days), *(_with_error(net[row].mean, net[row].error) for net in nets.values())]
+        [group, len(days), *(_with_error(net[row].value, net[row].error) for net in nets.values())]
         for row, (group, days) in enumerate(groups.items())
     ]
-    series = [estimates_series(label, net) for label, net in nets.items()]
+    series = [Series.of_means(label, net) for label, net in nets.items()]
     return (
         Table(title, [heading, "days", *nets], rows, "Net in bps, with its standard error by day."),
         Chart(title, "bar", heading, NET, [*groups], series, note),
@@ -182,7 +182,7 @@ def _learning_curve(
     spans = [examples.span(each.plan.split.train) for each in ensembles]
     rows = [[span, *figures(each.together)] for span, each in zip(spans, results, strict=True)]
     note = f"{results[0].label}, judged on {examples.span(ensembles[0].plan.split.test)}."
-    series = [estimates_series(results[0].label, [each.together.net_bps for each in results])]
+    series = [Series.of_means(results[0].label, [each.together.net_bps for each in results])]
     return (
         Table(title, ["trained on", *COLUMNS], rows, note),
         Chart(title, "bar", "training days", NET, [*spans], series, CURVES[kind]),
@@ -195,13 +195,13 @@ def _ablations(groups: list[str], results: list[Contender]) -> Finding:
     rows: list[list[Cell]] = []
     for group, each, gain in zip(groups, without, gains, strict=True):
         pairs = zip(each.seeds, full.seeds, strict=True)
-        by_seed = estimate([seed.gain_over(whole).mean for seed, whole in pairs])
-        changes = gain.mean, gain.error, by_seed.error, each.together.ic - full.together.ic
+        by_seed = mean_of([seed.gain_over(whole).value for seed, whole in pairs])
+        changes = gain.value, gain.error, by_seed.error, each.together.ic - full.together.ic
         rows.append([group, *map(number, changes)])
     title = "Leaving out each group of inputs"
     columns = ["without", "change in net", "standard error by day", "by seed", "change in IC"]
     note = "Retrained with the group hidden. One that earns its place loses money when left out."
-    series = [estimates_series("change", gains)]
+    series = [Series.of_means("change", gains)]
     return (
         Table(title, columns, rows, note),
         Chart(title, "bar", "left out", "change in net, bps", [*groups], series, note),
@@ -224,5 +224,5 @@ def _conclusion(chosen: Contender, contenders: list[Contender]) -> str:
     )
     return (
         f"Walked forward, the picks of {chosen.label} {headline(chosen.together)}, and netted "
-        f"{described(chosen.together.net_bps)}. {verdict}"
+        f"{chosen.together.net_bps.text()}. {verdict}"
     )

@@ -1,6 +1,5 @@
 """The rows that training and the study both print. Each leads with the move against the wall."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from ...core.strategy import Past
 from ...core.trading.settings import BookSettings
 from ...strategies.blend import DEFAULT_WEIGHT, blended
 from ...strategies.fade import Fade
-from ..results import Cell, Table
+from ..results import Cell, Table, number
 from .ensembles import Ensemble
 from .examples import Day, Examples
 from .grading import Graded, grade
@@ -67,25 +66,21 @@ class HeldOut:
 
 def comparison(title: str, contenders: list[Contender], baseline: Contender) -> Table:
     def row(contender: Contender) -> list[Cell]:
-        nets = [seed.net_bps.mean for seed in contender.seeds]
+        nets = [seed.net_bps.value for seed in contender.seeds]
         counts = [
             f"{sum(net > bar for net in nets)} of {len(nets)}" if nets else None
-            for bar in (0, baseline.together.net_bps.mean)
+            for bar in (0, baseline.together.net_bps.value)
         ]
         return [contender.label, *figures(contender.together), *counts]
 
-    columns = ["forecast", *COLUMNS, "seeds that pay", f"seeds over {BASELINE}"]
+    columns = ["forecast", *COLUMNS, "seeds above zero", f"seeds over {BASELINE}"]
     return Table(title, columns, [row(each) for each in (*contenders, baseline)], NOTE)
 
 
 def figures(graded: Graded) -> list[Cell]:
     net = graded.net_bps
     moves = graded.median_move_bps, graded.mean_move_bps, graded.mean_wall_bps
-    return [*map(number, (*moves, net.mean, net.low, net.high, graded.ic))]
-
-
-def number(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+    return [*map(number, (*moves, net.value, net.low, net.high, graded.ic))]
 
 
 def headline(graded: Graded) -> str:

@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 import safetensors.numpy
 
 from ...core.errors import InputError
-from ...evaluation.ledger import Trial, record_trials
-from ...evaluation.sharpe import daily_sharpe
+from ...evaluation.ledger import record_trials
 from ...models.card import Card, Gate, StoredModel, sealed
 from ...models.registry import Registry
 from ...models.state.model import SCALING_FILE, StateModel, member_file
@@ -66,7 +64,7 @@ def train_state(name: str, examples: Examples, recipe: Recipe, seeds: int, pool:
     record_trials(
         pool.home,
         [
-            Trial(sealed(other.card, other.files).hash, "train", each.label, *result(each.together))
+            each.together.trial(sealed(other.card, other.files).hash, "train", each.label)
             for other, each in zip(others, contenders[1:], strict=True)
         ],
     )
@@ -83,14 +81,9 @@ def train_state(name: str, examples: Examples, recipe: Recipe, seeds: int, pool:
         parent=champion.card.name if champion else None,
         training=msgspec.to_builtins(notes),
     )
-    card = register(pool.home, card, stored.files, *result(ours.together))
+    trial = ours.together.trial(sealed(card, stored.files).hash, "train", name)
+    card = register(pool.home, card, stored.files, trial)
     return Trained(card, f"On held-out days its picks {headline(ours.together)}.", tables)
-
-
-def result(graded: Graded) -> tuple[float | None, int]:
-    """Return what the ledger keeps of a trial: its daily Sharpe and its days."""
-    nets = graded.daily_net_bps[np.isfinite(graded.daily_net_bps)]
-    return daily_sharpe(nets), len(nets)
 
 
 def _as_stored(name: str, ensemble: Ensemble, examples: Examples, verdict: Gate) -> StoredModel:

@@ -1,6 +1,7 @@
 """Put a trained model on record: in the ledger of trials, and in the registry."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xxhash import xxh3_64
 
-from ...evaluation.ledger import Trial, record_trials
-from ...models.card import Card, sealed
+from ...evaluation.ledger import record_trials
+from ...evaluation.trials import Trial
+from ...models.card import Card
 from ...models.registry import Registry
 
 
@@ -21,15 +23,10 @@ def fingerprint(arrays: Iterable[ArrayLike]) -> str:
     return digest.hexdigest()
 
 
-def register(
-    home: Path,
-    card: Card,
-    files: Mapping[str, bytes],
-    daily_sharpe: float | None = None,
-    days: int | None = None,
-) -> Card:
-    """Count the model as a trial and store it, whatever its gate said. Nothing is promoted."""
-    status = "passed" if card.gate.passed else "rejected"
-    trial = Trial(sealed(card, files).hash, "train", card.name, daily_sharpe, days, status)
-    (number,) = record_trials(home, [trial])
-    return Registry(home).add(msgspec.structs.replace(card, trial=number), files)
+def register(home: Path, card: Card, files: Mapping[str, bytes], trial: Trial | None) -> Card:
+    """Store the model whatever its gate said, and count it if it traded. Nothing is promoted."""
+    if trial:
+        status = "passed" if card.gate.passed else "rejected"
+        (number,) = record_trials(home, [replace(trial, status=status)])
+        card = msgspec.structs.replace(card, trial=number)
+    return Registry(home).add(card, files)

@@ -6,13 +6,13 @@ import pytest
 from costwall.core.errors import InputError
 from costwall.journal import reader, writer
 from costwall.journal.reader import read_journal
-from support.days import Day
+from support.days import Day, write_csv
 from support.journals import strategy_file
 
 CLOSURE = '[[days]]\ndate = 2024-02-01\nhours = "closed"'
 
 
-def test_only_a_changed_replay_is_a_new_run_and_views_show_the_latest(replayed, tmp_path):
+def test_only_a_changed_replay_is_a_new_run_and_views_show_the_last_replayed(replayed, tmp_path):
     def runs_after(day=None, **settings):
         journal = replayed([day or Day({"A": 100})], journal="one.sqlite", **settings)
         return len(journal("runs"))
@@ -23,11 +23,29 @@ def test_only_a_changed_replay_is_a_new_run_and_views_show_the_latest(replayed, 
     assert runs_after(strategy=strategy_file(tmp_path, "return past.tick")) == 4
     assert [runs_after(notional=1000), runs_after()] == [5, 5]
     journal = replayed([Day({"A": 100})], journal="one.sqlite")
-    assert (journal.one("trades")["quantity"], len(journal("all_trades"))) == (10, 5)
+    assert (journal.one("trades")["quantity"], len(journal("all_trades"))) == (2500, 5)
 
 
-def test_a_strategy_that_changes_through_a_file_it_reads_is_a_new_run(replayed, tmp_path):
-    own = strategy_file(tmp_path, f"return [float(open({str(tmp_path / 'n')!r}).read())]")
+def test_after_replays_a_b_a_every_command_shows_a_and_says_so(tmp_path, costwall):
+    bars = write_csv([Day({"A": 100}, seconds=300)], tmp_path / "bars.csv")
+    for book in ("alpha", "beta", "alpha"):
+        books = f'[books.{book}]\nstrategy = "fade"\n[books.rival]\nstrategy = "random"'
+        (tmp_path / "config.toml").write_text(books)
+        replay = costwall("replay", bars)
+    assert "run 1" in replay.stdout
+    for command in (
+        *(["verdict"], ["metrics"], ["compare"], ["journal", "trades"], ["journal", "summary"]),
+        *(["journal", "why", "A", "2024-01-02"], ["journal", "sql", "SELECT * FROM verdict"]),
+        ["report", "--out", "report.html"],
+    ):
+        done = costwall(*command)
+        shown = (tmp_path / "report.html").read_text() if "report" in command else done.stdout
+        assert "alpha" in shown and "beta" not in shown and "run 1 of 2" in done.stderr
+
+
+@pytest.mark.parametrize("forecast", ["[N]", "Forecast([1], {'stop_bps': [N]})"])
+def test_a_strategy_that_changes_through_a_file_it_reads_is_a_new_run(replayed, tmp_path, forecast):
+    own = strategy_file(tmp_path, "return " + forecast.replace("N", "float(open('n').read())"))
     for number in "12":
         (tmp_path / "n").write_text(number)
         journal = replayed([Day({"A": 100})], journal="one.sqlite", strategy=own)
@@ -50,13 +68,6 @@ def test_a_newer_or_foreign_database_is_refused_and_left_alone(replayed, spoil, 
         with pytest.raises(InputError, match=message), opening(path):
             pass
     assert path.read_bytes() == before
-
-
-def test_a_journal_is_backed_up_before_it_is_migrated(replayed, monkeypatch):
-    path = replayed([Day({"A": 100})], journal="one.sqlite").path
-    monkeypatch.setattr(writer, "FORMAT_VERSION", 2)
-    with writer.open_journal(path), read_journal(path.with_name("one.sqlite.format-1.bak")) as copy:
-        assert len(copy.view("trades").fetchall()) == 1
 
 
 def test_a_query_that_never_ends_is_stopped(replayed, monkeypatch):

@@ -61,7 +61,8 @@ def test_a_planted_signal_is_found_beats_a_champion_is_promoted_and_pays(tmp_pat
 def test_the_gate_needs_skill_and_money_and_gets_harder_with_every_trial(ensembles):
     skill, none = [Skill(1, 0.6, 0.55, 0.65, 600, True)], [Skill(1, 0.5, 0.45, 0.55, 600, False)]
     excess = np.tile([-90.0, 110], 320)
-    money, flat = (Money("book", "", each, each, 0, 0) for each in (excess, 0 * excess))
+    money, flat = (Money("book", "", each, each, 0, 0, None) for each in (excess, 0 * excess))
+    assert "its book lost 10.0" in gate(skill, money._replace(net_bps=-excess), 1).reason
     assert gate(skill, money, 1).passed
     assert "allowing for 50 trials" in gate(skill, money, 50).reason
     assert not gate(skill, money, 50).passed
@@ -146,6 +147,20 @@ def test_a_stale_input_blocks_entry_with_an_alarm_until_it_is_back(
     assert journal("fills")[0]["date"] >= str(bars()[1212].day)
 
 
+def test_a_models_signal_is_watched_every_day_held_or_not_and_alarms_on_a_change(
+    first_day, replayed
+):
+    days = changed(bars(), range(1170, 1250, 2), ["NIFTY", "INDIAVIX"], lambda _, each: 1.1 * each)
+    journal = replayed(days[750:], first=first_day, **TIMING, params={"rule": "h20"})
+    marks = journal("days")
+    assert all(day["mean_score"] is not None for day in marks) and not all(d["held"] for d in marks)
+    decided = [day for day in marks if day["status"] != "no_decision"]
+    assert decided == marks[::20] and len(journal("forecasts")) == len(decided)
+    assert [day["mean_score"] for day in decided] == [f["score"] for f in journal("forecasts")]
+    alarm = journal("SELECT date FROM alarms WHERE subject = 'mean_score'")[0]
+    assert str(bars()[1170].day) <= alarm["date"] <= str(bars()[1220].day)
+
+
 def test_a_book_is_told_what_it_got_wrong(tmp_path, first_day, replayed):
     for change, message in (
         ({"hold_days": None}, "Add hold_days = 20"),
@@ -161,7 +176,7 @@ def test_a_book_is_told_what_it_got_wrong(tmp_path, first_day, replayed):
 
 def test_the_bandit_scores_every_arm_on_the_calendar_and_sitting_out_is_no_loss():
     def arm(name, *periods):
-        return Money(name, "", np.concatenate([[0], *periods]), np.zeros(61), 0, 0)
+        return Money(name, "", np.concatenate([[0], *periods]), np.zeros(61), 0, 0, None)
 
     up, flat, leaving = np.ones(20), np.zeros(20), np.append(-1, np.zeros(19))
     table = bandit_table(
@@ -177,15 +192,20 @@ def test_the_studies_show_and_count_everything_and_find_nothing_in_noise(tmp_pat
     pool, taught = OneProcess(tmp_path), history(bars())
     timing = study_timing(taught, replace(BRIEF, stride=30), pool)
     assert [row["book"] for row in rows(timing, "The eight")] == [*RULES, "buy and hold"]
-    assert len(rows(timing, "The rolling rule")) == 3 and timing.trials == 10
-    assert "none of the 20" in timing.conclusion and "No book beats" in timing.conclusion
+    assert len(rows(timing, "The rolling rule")) == 3
+    # Rules that traded alike are one trial, and one that never traded is none.
+    books = [*rows(timing, "The eight")[:-1], *rows(timing, "The rolling rule")[:-1]]
+    assert timing.trials == len({book["net %"] for book in books} - {0})
+    assert "none of the 20" in timing.conclusion and "no book pays" in timing.conclusion
     assert [round(row["usual"], 2) for row in rows(timing, "A round trip")] == [9.58, 12.58]
     attention = timing.charts[-1].series
     assert [sum(each.values) for each in attention] == pytest.approx([100, 100], abs=1e-3)
 
     ranking = study_cross_section(history(bars(620, stocks=5)), PANEL, pool)
     assert len(rows(ranking, "Every variant")) == 4 and len(rows(ranking, "The profiles")) == 9
-    assert ranking.trials == len(read_trials(tmp_path)) == 19 and "synthetic" in ranking.data
+    assert ranking.trials == read_trials(tmp_path).count and "synthetic" in ranking.data
+    profiles = {book["net %"] for book in rows(ranking, "The profiles")}
+    assert ranking.trials == timing.trials + len(profiles)
     assert np.array([each.values for each in ranking.charts[-1].series]).shape == (5, 20)
     assert json.loads(msgspec.json.encode([timing, ranking]))
 

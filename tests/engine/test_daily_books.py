@@ -16,10 +16,9 @@ from costwall.core.trading.settings import BookSettings
 from costwall.daemon.lineup import Lineup
 from costwall.daemon.live.codec import encode
 from costwall.daemon.replaying import play
-from costwall.evaluation.verdict import verdicts
 from costwall.journal.reader import read_journal
 from costwall.report.summary import describe_data, summarise_book
-from support.daily_bars import daily_bars, random_walk, trading_days, write_daily_csv
+from support.daily_bars import daily_bars, trading_days, weights, write_daily_csv
 from support.days import THURSDAY, WEDNESDAY, Day
 from support.journals import make_lineup, paise, strategy_file
 
@@ -27,15 +26,6 @@ JANUARY = trading_days(date(2024, 1, 1), 30)
 DATES = [str(day) for day in JANUARY]
 FUTURES = {"strategy": "hold", "hold_days": 1, "product": "futures", "notional": 2_500_000}
 ORDERS = "SELECT date, side, quantity, reason FROM orders ORDER BY date, order_id"
-
-
-def weights(folder, by_day, days=JANUARY, **attributes):
-    """A strategy that gives every name each day's weight, and 0 once they run out."""
-    table = {str(day): weight for day, weight in zip(days, by_day, strict=False)}
-    column = f"np.full(len(past.symbols), {table}.get(str(past.time.date()), 0.0))"
-    return strategy_file(
-        folder, f"return Forecast(past.tick, {{'weight': {column}}})", **attributes
-    )
 
 
 def play_days(days, lineup):
@@ -47,14 +37,9 @@ def notes(journal):
         return " ".join(summarise_book(reader, "fade").notes + describe_data(reader))
 
 
-def verdict(journal, tmp_path):
-    with read_journal(journal.path) as reader:
-        return verdicts(reader, tmp_path)[0]
-
-
 def test_it_decides_after_every_nth_close_and_fills_at_the_next_open(replayed, tmp_path):
     prices = [100, (102, 103), 104, 105, (107, 99), 99, 99]
-    book = {"strategy": weights(tmp_path, [1, 0, 0, 0]), "hold_days": 3, "fills": "ideal"}
+    book = {"strategy": weights(tmp_path, [1, 0, 0, 0], JANUARY), "hold_days": 3, "fills": "ideal"}
     journal = replayed(daily_bars(JANUARY[:7], A=prices), **book)
 
     decided = journal.tuples("SELECT decision_time FROM days WHERE status = 'ranked'")
@@ -69,7 +54,7 @@ def test_it_decides_after_every_nth_close_and_fills_at_the_next_open(replayed, t
 
 
 def test_an_unchanged_weight_is_kept_and_a_changed_one_trades_the_difference(replayed, tmp_path):
-    strategy = weights(tmp_path, [1, 1, 1.5, 0.5, -1, 0])
+    strategy = weights(tmp_path, [1, 1, 1.5, 0.5, -1, 0], JANUARY)
     journal = replayed(
         daily_bars(JANUARY[:7], A=[100, 104, *[100] * 5]), strategy=strategy, hold_days=1
     )
@@ -83,7 +68,7 @@ def test_an_unchanged_weight_is_kept_and_a_changed_one_trades_the_difference(rep
     ]
     assert journal.tuples("SELECT side, gross FROM trades") == [("long", -10_000), ("short", 0)]
     assert paise(journal("days")[-1]["equity"]) == sum(paise(t["net"]) for t in journal("trades"))
-    assert "Untradable" in notes(journal) and "Untradable" in str(verdict(journal, tmp_path).notes)
+    assert "Untradable" in notes(journal) and "Untradable" in str(journal.verdict().notes)
 
 
 def test_a_ranking_book_swaps_only_the_names_that_change(replayed):
@@ -122,7 +107,7 @@ def test_a_split_changes_shares_and_not_money(replayed, monkeypatch, tmp_path, e
     actions = {"A": (Action(JANUARY[ex_day], "split", 1, 2),)}
     monkeypatch.setattr(Lineup, "listing_for", lambda _, day: Listing(day, actions=actions))
     days = daily_bars(JANUARY[:6], A=[100] * ex_day + [50] * (6 - ex_day))
-    journal = replayed(days, strategy=weights(tmp_path, [1] * 4), hold_days=1)
+    journal = replayed(days, strategy=weights(tmp_path, [1] * 4, JANUARY), hold_days=1)
     assert journal.tuples("SELECT quantity FROM fills") == [(bought,), (5000,)]
     assert journal.one("trades")["gross"] == 0
     assert {day["market_bps"] for day in journal("days")} == {0}
@@ -230,7 +215,7 @@ def test_a_strategy_sees_today_and_its_series_but_no_later_close(tmp_path):
 
 def test_a_stale_input_blocks_entry_and_not_exit(replayed, tmp_path):
     declared = {"lookback_days": 2, "series": ["VIX"], "fresh_days": {"VIX": 1}}
-    strategy = weights(tmp_path, [1] * 5, **declared)
+    strategy = weights(tmp_path, [1] * 5, JANUARY, **declared)
     days = daily_bars(JANUARY[:8], A=100, VIX=[None, None, 12, 12, *[None] * 4])
     journal = replayed(days, strategy=strategy, hold_days=4)
     assert journal.tuples(ORDERS) == [
@@ -249,26 +234,6 @@ def test_a_long_lookback_carries_only_what_is_declared(tmp_path):
     history = play_days(days, lineup).carried.history
     assert len(history) == 151
     assert len(encode(history[:-26])) < 2 * len(encode(history[-1]))
-
-
-def test_a_rising_market_pays_no_verdict_but_timing_does(replayed, tmp_path):
-    dates, walk = trading_days(date(2022, 1, 3), 300), random_walk(300, 20_000, seed=1, drift=0.003)
-    days, book = daily_bars(dates, NIFTY=walk), FUTURES | {"notional": 1e7, "worst_day_bps": 400}
-    held = replayed(days, **book)
-    costs = sum(day["market_bps"] - 1e4 * day["marked"] / day["held"] for day in held("days")[1:])
-    assert held("days")[-1]["equity"] > 5e6 and 14 * 7 < costs < 15 * 10  # 14 rolls and an entry
-    assert verdict(held, tmp_path).net_bps == pytest.approx(-costs / 299)
-
-    opens = np.array(walk)[:, 0]
-    foresight = weights(tmp_path, (opens[2:] > opens[1:-1]).astype(float).tolist(), dates)
-    timed = verdict(replayed(days, **book | {"strategy": foresight}), tmp_path)
-    assert timed.verdict == "pays" and "buy-and-hold" in timed.headline
-
-    blind = verdict(
-        replayed(days, **book | {"strategy": weights(tmp_path, ([1] * 10 + [0] * 10) * 15, dates)}),
-        tmp_path,
-    )
-    assert blind.verdict == "unproven" and abs(blind.net_bps) < 7  # the drift alone would give 15
 
 
 def test_an_intraday_book_is_refused_daily_bars(tmp_path, costwall):

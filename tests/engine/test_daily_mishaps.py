@@ -4,20 +4,12 @@ from datetime import date
 
 import pytest
 
-from costwall.evaluation.judged import judged
-from costwall.journal.book_record import book_record
-from costwall.journal.reader import read_journal
 from support.daily_bars import daily_bars, trading_days
 from support.journals import COST_LINES, paise, strategy_file
 
 DAYS = trading_days(date(2024, 1, 1), 40)
 AROUND_EXPIRY = trading_days(date(2024, 1, 18), 8)  # the roll is on row 4, the expiry on row 5
 FUTURES = {"strategy": "hold", "hold_days": 20, "product": "futures", "notional": 2_500_000}
-
-
-def excess_bps(journal):
-    with read_journal(journal.path) as reader:
-        return judged(book_record(reader, "fade").days).net_bps
 
 
 def with_volume(days, symbol, volume, rows=slice(None)):
@@ -34,7 +26,7 @@ def test_an_entry_that_fills_slowly_earns_no_excess_over_buy_and_hold(replayed, 
     days = with_volume(daily_bars(DAYS, A=prices), "A", 100)
     journal = replayed(days, strategy="hold", hold_days=100, notional=1e7)
     assert 0 < journal("days")[-1]["held"] < 1e6
-    assert -30 < excess_bps(journal).mean() < 0
+    assert -30 < journal.verdict().excess_bps < 5 and abs(journal.verdict().net_bps) > 45
 
 
 def test_shares_that_cannot_leave_count_against_the_limits(replayed, tmp_path):
@@ -89,4 +81,4 @@ def test_a_large_exit_is_not_measured_against_a_barely_filled_entry(replayed, tm
     strategy = strategy_file(tmp_path, f"return Forecast(past.tick, {{'weight': {wanted}}})")
     journal = replayed(days, strategy=strategy, hold_days=1)
     assert 0 < journal("days")[-1]["held"] < 10_000
-    assert 0 < excess_bps(journal)[-1] < 200
+    assert 0 < journal.verdict().net_bps < 50

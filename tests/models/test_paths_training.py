@@ -8,7 +8,6 @@ import pytest
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.evaluation.ledger import read_trials
-from costwall.evaluation.resampling import mean_interval
 from costwall.models.paths.model import PathsModel
 from costwall.models.registry import Registry
 from costwall.replay.synthetic import SynthSettings, write_market
@@ -31,12 +30,15 @@ def test_the_90_percent_interval_covers_88_to_92_on_a_fresh_synthetic_market():
 
 
 def test_held_out_stocks_and_days_reach_no_weight_and_no_choice(tmp_path):
+    def fitted(made):
+        return made.learner, [(c.model.files(), c.model.copula) for c in made.candidates.values()]
+
     def trained(days):
         with few_origins():
             made = training.hold_contest(
                 collect(days), QUICK._replace(origins=100), OneProcess(tmp_path)
             )
-        return made.learner, made.trials("train")
+        return fitted(made)
 
     sample, days = contest().sample, []
     for number, day in enumerate(minute_market()):
@@ -45,13 +47,21 @@ def test_held_out_stocks_and_days_reach_no_weight_and_no_choice(tmp_path):
         days.append(msgspec.structs.replace(day, columns=day.columns | {"close": closes}))
     assert sample.held_out.sum() == 10
     assert sample.held_out[contest().origins.names].all()
-    assert trained(days) == (contest().learner, contest().trials("train"))
+    assert trained(days) == fitted(contest())
 
 
-def test_the_learner_that_is_best_on_the_validation_days_is_the_default():
-    crps = {name: each.validation_crps for name, each in contest().candidates.items()}
-    assert len(set(crps.values())) == 3
-    assert crps[contest().learner] == min(crps.values())
+def test_garch_is_kept_unless_a_rival_is_clearly_better_and_covers_no_worse():
+    garch = dict.fromkeys(("return", "drawdown", "minute"), np.full(4, 100.0))
+    garch |= dict.fromkeys(COVERAGES, np.full(4, 89.0))
+
+    def chosen(covered=90, **scores):
+        rival = garch | {name: score + np.array([1, -1, 1, -1]) for name, score in scores.items()}
+        rival["60 minutes"] = np.full(4, covered)
+        return training.choose_learner({"garch": garch, "transformer": rival})
+
+    assert chosen(drawdown=95, **{"return": 95}) == "transformer"
+    assert chosen(drawdown=95, covered=87, **{"return": 95}) == "garch"
+    assert chosen(drawdown=99.5, minute=90, **{"return": 99.5}) == "garch"
 
 
 def test_the_gate_fails_what_is_too_narrow_or_beaten_or_unjudged():
@@ -79,7 +89,7 @@ def test_a_challenger_is_judged_against_the_champion_and_stored_as_it_was_fitted
     monkeypatch.setattr(training, "hold_contest", lambda *_: contest())
     card, made = training.train_paths("new", contest().sample, QUICK, OneProcess(tmp_path))
     assert (card.gate.incumbent, card.parent) == (champion.hash, "old")
-    assert len(read_trials(tmp_path)) == 3
+    assert read_trials(tmp_path).count == card.trial == 0  # nothing traded
     loaded, window = (
         PathsModel.load(registry.load("new")),
         made.origins.lesson(made.sample.minutes)[0],
@@ -118,12 +128,6 @@ def test_a_go_needs_a_clear_gain_and_no_clear_loss():
 def test_data_that_cannot_train_it_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         collect(minute_market(names=2, **settings))
-
-
-def test_an_interval_by_day_holds_its_level_on_four_days():
-    trials = np.random.default_rng(0).normal(size=(1000, 4))
-    held = [low < 0 < high for low, high in map(mean_interval, trials)]
-    assert np.mean(held) == pytest.approx(0.95, abs=0.02)
 
 
 def test_the_command_trains_on_a_dirty_file_and_registers_the_model(costwall, tmp_path):

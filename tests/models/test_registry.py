@@ -6,6 +6,7 @@ import pytest
 
 from costwall.core.errors import InputError
 from costwall.evaluation.ledger import read_trials
+from costwall.evaluation.trials import Trial
 from costwall.models.card import Card, Gate
 from costwall.models.registry import Registry
 from costwall.research.training.recording import register
@@ -34,7 +35,9 @@ def add(home, registry):
             gate=Gate(passed, "a reason", incumbent=champion and champion.card.hash),
             spec={"scale": 0.1, "day": date(2024, 2, 1), "sizes": (1, 2)},
         )
-        return register(home, card, {"weights.safetensors": name.encode()})
+        return register(
+            home, card, {"weights.safetensors": name.encode()}, Trial((name,), "", name, days=9)
+        )
 
     return add
 
@@ -49,7 +52,7 @@ def test_a_model_reads_back_as_saved_and_is_a_numbered_trial(add, registry, home
     loaded = registry.load("second")
     assert (loaded.card, loaded.files) == (saved, {"weights.safetensors": b"second"})
     assert saved.trial == 2
-    assert [trial.status for trial in read_trials(home)] == ["passed", "rejected"]
+    assert [trial.status for trial in read_trials(home).numbered.values()] == ["passed", "rejected"]
 
 
 @pytest.mark.parametrize("name", ["", "../up", "a/b", ".hidden", "Champion", "a@b", "TAKEN"])

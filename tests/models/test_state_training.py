@@ -146,7 +146,7 @@ def test_the_study_walks_forward_and_finds_which_inputs_hold_the_edge(tmp_path):
     assert [row[0] for row in walk.rows[:6]] == [*OBJECTIVES, "ridge", "lightgbm"]
     assert "2023-11-01 to" in walk.title and "synthetic" in result.data
     assert min(ablations.rows, key=lambda row: row[-1])[0] == "economic"
-    assert len(result.charts) == 8 and result.trials == len(read_trials(tmp_path))
+    assert len(result.charts) == 8 and result.trials == read_trials(tmp_path).count
     for chart in result.charts:
         assert {len(series.values) for series in chart.series} == {len(chart.x)}
     save(result, tmp_path)

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.evaluation.metrics import book_metrics
 from costwall.journal.reader import read_journal
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.report.pages import report
@@ -97,16 +96,14 @@ def test_the_slider_gives_each_books_sharpe_net_and_curve_as_the_journal_does(br
             for book in BOOKS:
                 days = month("SELECT * FROM days WHERE book = ? AND trades ORDER BY date", book)
                 nets = [day["gross"] - day["costs"] * percent / 100 for day in days]
-                returns = [net / day["entry_value"] for net, day in zip(nets, days, strict=True)]
-                daily = statistics.mean(returns) / statistics.stdev(returns)
+                daily = statistics.mean(nets) / statistics.stdev(nets)
                 shown = card(page, "slider", book)
                 sharpe, net = (figure(shown.locator(s).inner_text()) for s in (".sharpe", ".net"))
                 assert sharpe == pytest.approx(daily * math.sqrt(250 * len(days) / 20), abs=0.0051)
                 assert net == pytest.approx(sum(nets), abs=0.51)
                 drawn, span = read_curve(shown)
                 assert drawn == pytest.approx(np.cumsum([0, *nets]), abs=span / 200)
-        with read_journal(month.path) as reader:
-            assert sharpe == round(book_metrics(reader, book, Path("home")).sharpe, 2)
+        assert sharpe == round(month.metrics(book).sharpe, 2)
 
 
 def read_curve(shown):
@@ -198,7 +195,7 @@ def test_a_run_without_a_trade_says_so(browser, tmp_path):
     journal = replay_aside(tmp_path, [Day({"A": 100})], weekdays="fri")
     with visit(browser, written(journal.path).as_uri()) as page:
         assert page.locator("h1").inner_text() == "After costs, fade is unproven"
-        assert "no trade has closed yet" in page.locator("#verdicts").inner_text().lower()
+        assert "no trade has opened yet" in page.locator("#verdicts").inner_text().lower()
 
 
 def test_books_past_the_limit_keep_their_verdict_and_can_be_chosen(tmp_path):

@@ -14,9 +14,10 @@ from costwall.research.execution.costs import study_costs
 from costwall.research.execution.exit_grid import ExitGrid
 from costwall.research.execution.exit_rules import GridSettings, exit_rules
 from costwall.research.execution.exits import study_exits
-from costwall.research.execution.figures import mean_by_day
+from costwall.research.execution.figures import in_bps
 from costwall.research.results import latest_results
-from support.days import Day, write_csv
+from support.daily_bars import trading_days
+from support.days import TUESDAY, Day, write_csv
 from support.studies import ends, rows, subject
 
 BOUNCE_ONLY = {"volatility_scale": 0, "spread_scale": 10, "days": 8}
@@ -33,7 +34,7 @@ def test_no_exit_rule_pays_without_an_edge(settings):
     studied = subject(market(**settings), side="both", top=4)
     grid = ExitGrid(exit_rules(studied.book, GridSettings()))
     studied.replay({"fade": {}}, grid.add_day)
-    nets = [mean_by_day(sums.net, sums.intended) for sums in map(grid.sums, range(100))]
+    nets = [in_bps(sums.net, sums.intended) for sums in map(grid.sums, range(100))]
     assert max(net.low for net in nets) < 0
     assert np.median([net.high for net in nets]) < 0
 
@@ -55,7 +56,7 @@ def test_a_planted_peak_is_kept_on_later_days_where_the_clock_gives_it_back():
     assert ends(chosen["later net bps 95%"])[0] > 0 > clock["later net bps"]
     assert ends(chosen["over the clock bps 95%"])[0] > 0
     assert ends(rows(result, "A perfect exit")[2]["picks' lead bps 95%"])[0] > 0
-    assert "it pays" in result.conclusion
+    assert "above zero beyond chance" in result.conclusion and "pays" not in result.conclusion
 
 
 def test_later_days_have_no_say_in_the_choice():
@@ -133,14 +134,26 @@ def test_the_edge_ends_past_the_peak_where_net_crosses_zero(nets, size):
     assert edge_ends([100, 400, 900], nets) == size
 
 
+def test_the_costs_study_says_pays_only_by_the_verdict():
+    result = study_costs(subject(market(reversal=0.6, days=12), side="both", top=4))
+    assert ends(rows(result, "Crossing against")[0]["net bps 95%"])[0] > 0
+    assert "pays" not in result.conclusion and "crossing is unproven" in result.conclusion
+
+
+def test_every_study_counts_a_position_that_is_still_open(replayed):
+    days = [Day({"A": 100}, day) for day in trading_days(TUESDAY, 4)]
+    days[-1].price("A", "09:50", 90).drop("A", "10:00")
+    net = replayed(days)("days")[-1]["equity"]
+    capacity = rows(study_capacity(subject(days), Ladders(size=[], top=[])), "By order size")
+    assert capacity[0]["net Rs a day"] == pytest.approx(net / 4, abs=0.01) and net < -25_000
+    assert rows(study_costs(subject(days)), "Crossing against")[0]["net bps"] == round(net / 100, 2)
+    exits = rows(study_exits(subject(days), GridSettings(stop=[99])), "Exit rules")
+    assert [rule["later net bps"] < -500 for rule in exits] == [True] * len(exits)
+
+
 def test_a_limit_does_not_cut_a_study_short():
     result = study_exits(subject(market()[:6], max_drawdown=1), GridSettings(stop=[1]))
     assert rows(result, "Bars that reached")[0]["trades"] == 3 * 8
-
-
-def test_the_interval_counts_days_and_not_trades():
-    totals, weights = np.array([8.0, 16, 24, 48]), np.full(4, 8.0)
-    assert mean_by_day(totals, weights, scale=1) == pytest.approx((3, -0.4374, 6.4374), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -161,10 +174,11 @@ def test_each_command_prints_saves_and_counts_its_trials(costwall, tmp_path):
     bars, home = write_csv(market(days=4, names=3), tmp_path / "bars.csv"), tmp_path / "home"
     exits = costwall("study", "exits", bars, "--stop", "20,40", "--target", "30", "--unit", "bps")
     assert "stop_bps 40" in exits.stdout
-    assert len(read_trials(home)) == 6
+    assert read_trials(home).count == 6
     assert "synthetic" in costwall("study", "costs", bars).stdout
     costwall("study", "capacity", bars, "--size", "50000", "--top", "1")
     saved = {result.study: result.trials for result in latest_results(home)}
     assert saved == {"exits": 6, "costs": 7, "capacity": 3}
-    assert len(read_trials(home)) == 6 + 7 + 3 - 2  # all three hold the book as it is
+    costwall("replay", bars)
+    assert read_trials(home).count == sum(saved.values()) - 2  # all hold the book as it is
     assert "stop" in costwall("study", "exits", bars, "--stop", "-1", code=2).stderr

@@ -1,6 +1,7 @@
-"""What the first release stored opens, whole, in every later one. Never make the fixture anew.
+"""What the first release stored opens, whole, in every later one. Never make the fixtures anew.
 
-It is a `home` from a rehearsal on made-up bars, stopped at 10:00 on its second day.
+Each is a `home` on made-up bars. One is from a rehearsal, stopped at 10:00 on its second day. The
+other has two daily books: a replay of its 40 days, and a rehearsal of the first 13.
 """
 
 import sqlite3
@@ -14,7 +15,10 @@ from costwall.core.engine import Engine
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.daemon.live.recording import Recording
-from costwall.evaluation.ledger import Trial, read_trials
+from costwall.daemon.live.verifying import verify
+from costwall.evaluation.ledger import read_trials
+from costwall.evaluation.trials import Trial
+from costwall.journal.views import VIEWS
 from costwall.journal.writer import open_journal
 from costwall.replay.source import read_days
 from costwall.replay.universe.store import Universe
@@ -23,11 +27,51 @@ from support.days import WEDNESDAY
 from support.journals import Queries
 
 
-@pytest.fixture
-def home(tmp_path):
-    with zipfile.ZipFile(Path(__file__).with_name("format_1.zip")) as archive:
+def unpacked(name, tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name(f"{name}.zip")) as archive:
         archive.extractall(tmp_path / "home")
     return tmp_path / "home"
+
+
+@pytest.fixture
+def home(tmp_path):
+    return unpacked("format_1", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_1_daily"])
+def test_a_live_journal_is_judged_and_verified_alike_before_and_after_its_migration(tmp_path, name):
+    journal = Queries(unpacked(name, tmp_path) / "live.sqlite")
+
+    def read():
+        with journal.reader() as reader:
+            assert verify(reader.connection, reader.run).difference is None
+        return journal.verdict(), {view: journal(view) for view in VIEWS}
+
+    verdict, views = read()
+    assert (
+        verdict.net == [day for day in views["days"] if day["book"] == verdict.book][-1]["equity"]
+    )
+    with open_journal(journal.path):
+        migrated_verdict, migrated = read()
+    assert migrated_verdict == verdict
+    for view, rows in views.items():
+        assert all(
+            old.items() <= new.items() for old, new in zip(rows, migrated[view], strict=True)
+        )
+    assert Queries(f"{journal.path}.format-1.bak")("days") == views["days"]
+
+
+def test_an_older_replay_gets_a_verdict_in_rupees_and_stays_one_trial(tmp_path, costwall):
+    journal = Queries((home := unpacked("format_1_daily", tmp_path)) / "journal.sqlite")
+    held = journal.verdict()
+    assert (held.book, held.net, held.trials) == ("all", 137_268.40, 2)
+    assert -1 < held.excess_bps < 0 and "no more than holding" in held.headline
+    costwall("report", "--journal", journal.path, "--out", "report.html")
+
+    (tmp_path / "config.toml").write_text('[books.all]\nstrategy = "hold"\nhold_days = 5')
+    costwall("replay", home / "bars.csv")
+    assert journal.tuples("SELECT net FROM all_verdict WHERE book = 'all'") == [(137_268.40,)] * 2
+    assert read_trials(home).count == 2 and read_trials(home).numbered[1].series.net == held.net
 
 
 def test_the_journal_opens_and_its_recording_rebuilds_the_open_positions(home):
@@ -48,7 +92,7 @@ def test_the_bars_the_lists_the_ledger_and_the_studies_open(home):
     (day,) = read_days([home / "bars"], Rules())
     assert (day.symbols, day.columns["close"][-1, 0]) == (("A", "B"), 101)
     assert Universe(home, ["NIFTY 50"]).listing_for(WEDNESDAY).indices == {"NIFTY50": {"A", "B"}}
-    assert read_trials(home) == [Trial("0123456789ab", "replay", "fade", 0.1, 20)]
+    assert read_trials(home).numbered == {1: Trial(("0123456789ab",), "replay", "fade", 0.1, 20)}
     assert latest_results(home)[0].tables[0].rows == [["clock", -1.5]]
 
 

@@ -8,6 +8,8 @@ from costwall.core.bars import REQUIRED_COLUMNS, DayBars
 from costwall.core.rules.market import Rules
 from costwall.core.times import SECONDS_PER_DAY, instant
 
+from .journals import strategy_file
+
 NO_VOLUME = ("NIFTY", "VIX", "SPX")
 
 
@@ -39,6 +41,15 @@ def random_walk(count, start, seed, drift=0.0):
     """Return (open, close) pairs."""
     steps = np.random.default_rng(seed).normal(drift / 2, 0.007, 2 * count)
     return [tuple(pair) for pair in (start * np.exp(steps.cumsum())).round(1).reshape(-1, 2)]
+
+
+def weights(folder, by_day, days, **attributes):
+    """A strategy that gives every name each day's weight, and 0 once they run out."""
+    table = {str(day): weight for day, weight in zip(days, by_day, strict=False)}
+    column = f"np.full(len(past.symbols), {table}.get(str(past.time.date()), 0.0))"
+    return strategy_file(
+        folder, f"return Forecast(past.tick, {{'weight': {column}}})", **attributes
+    )
 
 
 def write_daily_csv(days, path):

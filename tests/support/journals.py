@@ -6,6 +6,9 @@ from contextlib import closing
 from costwall.daemon.lineup import load_lineup
 from costwall.daemon.replaying import replay
 from costwall.daemon.settings import Settings
+from costwall.evaluation.verdict import verdicts
+from costwall.journal.book_record import book_record
+from costwall.journal.reader import read_journal
 
 from .days import as_day_bars
 
@@ -26,6 +29,23 @@ class Queries:
     def one(self, sql, *values):
         (row,) = self(sql, *values)
         return row
+
+    def reader(self):
+        return read_journal(self.path)
+
+    def writer(self):
+        return closing(sqlite3.connect(self.path, isolation_level=None))
+
+    def verdict(self):
+        with self.reader() as reader:
+            return verdicts(reader, self.path.parent)[0]
+
+    def metrics(self, book):
+        from costwall.evaluation.metrics import book_metrics  # SciPy is slow to import
+
+        with self.reader() as reader:
+            (verdict,) = (each for each in verdicts(reader, self.path.parent) if each.book == book)
+            return book_metrics(reader, book_record(reader, book), verdict)
 
     def tuples(self, sql, *values):
         return [tuple(row.values()) for row in self(sql, *values)]

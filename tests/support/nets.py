@@ -3,14 +3,15 @@
 from datetime import date, timedelta
 
 from costwall.core.records import BookDay, MarketDay
+from costwall.core.trading.ranking import Grade
 from costwall.journal.writer import open_journal
 
 from .journals import make_lineup
 
-VALUE_PAISE = 100_000_000
+VALUE_PAISE, RISK_BPS = 100_000_000, 33.2
 
 
-def write_nets(path, nets_bps, books=None, mode="replay", synthetic=False, first_day=0):
+def write_nets(path, nets_bps, books=None, mode="replay", synthetic=False, first_day=0, sizes=None):
     """Add days to the journal's one run. A net of None is a day without a trade."""
     books = books or {name: {"seed": seed} for seed, name in enumerate(nets_bps)}
     setup = make_lineup(path.parent, books).configure
@@ -19,10 +20,16 @@ def write_nets(path, nets_bps, books=None, mode="replay", synthetic=False, first
         day = str(date(2024, 1, 1) + timedelta(number))
         records.append(MarketDay(day, 60, 100, 37_500, 0, 200.0, synthetic))
         for book, bps in zip(nets_bps, nets, strict=True):
-            spec, net = setup.books[book], round((bps or 0) * VALUE_PAISE / 1e4)
-            trades, value = (0, 0) if bps is None else (spec.settings.top, VALUE_PAISE)
-            money = value, net, net, 0, 0, 0, value
-            records.append(BookDay(day, book, spec.version, trades, *money, None, None, None))
+            size = VALUE_PAISE * (sizes[number - first_day] if sizes else 1)
+            spec, net = setup.books[book], round((bps or 0) * size / 1e4)
+            trades, value = (0, 0) if bps is None else (spec.settings.top, round(size))
+            record = BookDay(
+                day, book, spec.version, trades, value, net, net, 0, 0, 0, value, *Grade()
+            )
+            risk = round(value * RISK_BPS / 1e4)
+            records.append(
+                record._replace(marked_paise=net, held_paise=value, paid_paise=0, risk_paise=risk)
+            )
     with open_journal(path) as journal, journal.db.atomic():
         run = 1 if first_day else journal.start_run(mode, "test", "test", setup)
         journal.add_books(run, setup)

@@ -7,8 +7,14 @@ from contextlib import closing
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.evaluation.ledger import LEDGER_NAME, Trial, read_trials, record_trials
-from support.days import Day, write_csv
+from costwall.daemon.replaying import replay_files
+from costwall.evaluation.ledger import read_trials, record_trials
+from costwall.evaluation.trials import Trial
+from costwall.journal.format import LEDGER_NAME
+from costwall.replay.reading.options import ReadOptions
+from support.daily_bars import trading_days
+from support.days import TUESDAY, Day, write_csv
+from support.journals import Queries, make_lineup, strategy_file
 
 # Format 1, which every later release must open.
 FIRST_FORMAT = """
@@ -16,7 +22,8 @@ FIRST_FORMAT = """
     CREATE TABLE trials (number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE,
         kind TEXT NOT NULL, name TEXT NOT NULL, daily_sharpe REAL, days INTEGER,
         status TEXT NOT NULL) STRICT;
-    INSERT INTO trials VALUES (1, 'c37cfcb77aff', 'replay', 'fade', -0.5, 135, '');"""
+    INSERT INTO trials VALUES (1, 'c37cfcb77aff', 'replay', 'fade', -0.5, 135, '');
+    INSERT INTO trials VALUES (2, '0f6d02b1c9aa', 'replay', 'idle', NULL, 0, '');"""
 
 
 def write_ledger(home, script):
@@ -24,28 +31,63 @@ def write_ledger(home, script):
         ledger.executescript(script)
 
 
-def test_a_version_counts_once_and_keeps_its_longest_result(tmp_path):
-    assert read_trials(tmp_path) == []
-    assert record_trials(tmp_path, [Trial("a", "train", "x"), Trial("b", "sweep", "y")]) == [1, 2]
-    again = [Trial("a", "replay", "z", 0.1, 50, "rejected"), Trial("a", "replay", "z", 9.0, 2)]
-    assert record_trials(tmp_path, [*again, Trial("c", "replay", "z")]) == [1, 1, 3]
-    assert read_trials(tmp_path)[0] == Trial("a", "train", "x", 0.1, 50, "rejected")
+def trial(version, sharpe=None, days=9, status=""):
+    return Trial((version,), "train", "x", sharpe, days, status)
+
+
+def test_a_model_counts_once_and_keeps_its_longest_result(tmp_path):
+    assert read_trials(tmp_path).count == 0
+    assert record_trials(tmp_path, [trial("a"), trial("b")]) == [1, 2]
+    again = [trial("a", 0.1, 50, "rejected"), trial("a", 9.0, 2)]
+    assert record_trials(tmp_path, [*again, trial("idle", days=0), trial("c")]) == [1, 1, 0, 3]
+    assert read_trials(tmp_path).numbered[1] == trial("a", 0.1, 50, "rejected")
+
+
+def test_a_trial_is_whatever_traded_differently(tmp_path):
+    dates = trading_days(TUESDAY, 4)
+    days = [
+        Day({"A": 100, "B": 50}, day, 300).price("A", "10:00", 99 - day.day / 10) for day in dates
+    ]
+    bars, home = write_csv(days, tmp_path / "bars.csv"), tmp_path / "home"
+    own = "return Forecast(*eval(open('calls').read().replace('DAY', str(past.time.day))))"
+    own = strategy_file(tmp_path, own)
+
+    def trials_after(calls="[2, 1],", first=None, last=None, **book):
+        (tmp_path / "calls").write_text(calls)
+        lineup, journal = make_lineup(tmp_path, strategy=own, top=1, **book), home / "j.sqlite"
+        replay_files([bars], ReadOptions(), lineup, journal, home, first, last, lambda _: None)
+        assert Queries(journal).verdict().trials == read_trials(home).count
+        return read_trials(home).count
+
+    assert trials_after(last=dates[1]) == trials_after() == trials_after(last=dates[2]) == 1
+    assert read_trials(home).numbered[1].series.dates == list(map(str, dates))
+    assert trials_after("[3, 1],") == trials_after(max_drawdown=1e6) == 1  # the same trades
+    assert trials_after(sit_out=True) == 1  # no trade at all
+    assert trials_after("[1, 2],") == 2
+    assert trials_after("[2, 1], {'stop_bps': [50, 50]}", fills="ideal") == 3
+    assert trials_after("[2, 1], {'target_bps': [1, 1], 'weight': [2, 0]}") == 4
+    assert trials_after(first=dates[1]) == 5
+    assert trials_after("[1],", symbols=["B"], notional=1e5) == 6
+    assert trials_after(worst_day_bps=200) == 7
+    # Sitting out the last day is not the start of a book that traded it.
+    assert trials_after("[2, 1], {'weight': [DAY < 5, 0]}") == 8
 
 
 def test_processes_that_write_at_once_lose_no_trial(tmp_path):
     script = """if True:
         import pathlib, sys
-        from costwall.evaluation.ledger import Trial, record_trials
+        from costwall.evaluation.ledger import record_trials
+        from costwall.evaluation.trials import Trial
         for n in range(20):
-            both = [Trial(f"{sys.argv[1]}-{n}", "sweep", ""), Trial(f"shared-{n}", "sweep", "")]
+            both = [Trial((f"{name}-{n}",), "sweep", "", days=1) for name in (sys.argv[1], "all")]
             record_trials(pathlib.Path(), both)"""
     writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "abcd"]
     assert [writer.wait() for writer in writers] == [0] * 4
-    assert len(read_trials(tmp_path)) == 5 * 20
+    assert read_trials(tmp_path).count == 5 * 20
 
 
 def test_replays_into_any_journal_share_one_ledger(tmp_path, costwall):
-    bars = write_csv([Day({"A": 100, "B": 200})], tmp_path / "bars.csv")
+    bars = write_csv([Day({"A": 100, "B": 300})], tmp_path / "bars.csv")
     for journal, top in (("one", 1), ("two", 1), ("two", 2)):
         (tmp_path / "config.toml").write_text(f'[books.{journal}]\nstrategy = "fade"\ntop = {top}')
         costwall("replay", bars, "--journal", journal)
@@ -59,18 +101,21 @@ def test_replays_into_any_journal_share_one_ledger(tmp_path, costwall):
 
 def test_the_first_format_opens(tmp_path):
     write_ledger(tmp_path, FIRST_FORMAT)
-    assert record_trials(tmp_path, [Trial("new", "replay", "")]) == [2]
-    assert read_trials(tmp_path)[0].daily_sharpe == -0.5
+    before = read_trials(tmp_path).numbered
+    assert record_trials(tmp_path, [trial("new")]) == [3]
+    assert read_trials(tmp_path).numbered == before | {3: trial("new")}
+    assert before[1].daily_sharpe == -0.5 and read_trials(tmp_path).count == 2
+    assert len(Queries(tmp_path / "trials.sqlite.format-1.bak")("trials")) == 2
 
 
 @pytest.mark.parametrize(
     ("script", "message"),
-    [(FIRST_FORMAT + "PRAGMA user_version = 2", "newer"), ("CREATE TABLE t (x)", "not a ledger")],
+    [(FIRST_FORMAT + "PRAGMA user_version = 3", "newer"), ("CREATE TABLE t (x)", "not a ledger")],
 )
 def test_another_format_is_refused(tmp_path, script, message):
     write_ledger(tmp_path, script)
     with pytest.raises(InputError, match=message):
-        record_trials(tmp_path, [Trial("new", "replay", "")])
+        record_trials(tmp_path, [trial("new")])
 
 
 def test_a_corrupt_ledger_is_not_taken_for_an_empty_one(tmp_path):

@@ -3,18 +3,29 @@ import json
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 from costwall.core.rules.market import Rules
-from costwall.evaluation.metrics import book_metrics, hit_rate
-from costwall.journal.reader import read_journal
+from costwall.evaluation.metrics import hit_rate
+from costwall.evaluation.slices import placebo
+from costwall.replay.source import read_days
 from costwall.replay.synthetic import SynthSettings, synthetic_days
-from support.journals import replay_days
+from support import shared
+from support.journals import Queries, replay_days
 from support.nets import write_nets
 
 BOOKS = {
     "fade": {"side": "both", "top": 3},
     "short": {"side": "short", "top": 2, "capital": 1e6},
     "random": {"strategy": "random", "top": 3},
+}
+
+CUTS = {
+    "by_name": "symbol",
+    "by_side": "side",
+    "by_time": "substr(entry_time, 12, 5)",
+    "by_month": "substr(date, 1, 7)",
+    "by_weekday": "substr('SunMonTueWedThuFriSat', 1 + 3 * strftime('%w', date), 3)",
 }
 
 
@@ -24,8 +35,7 @@ def planted_days(days):
 
 
 def measure(path, book):
-    with read_journal(path) as journal:
-        return book_metrics(journal, book, path.parent)
+    return Queries(path).metrics(book)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +57,14 @@ def test_drawdown_and_capital_match_days_worked_by_hand(tmp_path):
     assert book.sharpe_low is None
 
 
+def test_sharpe_and_every_cut_have_the_sign_of_the_rupees(tmp_path):
+    path = write_nets(tmp_path / "j.sqlite", {"book": [20, 20, -5] * 20}, sizes=[1, 1, 10] * 20)
+    book = measure(path, "book")
+    assert book.net == -20_000 and book.sharpe < 0
+    for part in (*book.by_month, *book.by_weekday):
+        assert np.sign(part.net) == np.sign(part.net_bps)
+
+
 def test_a_book_that_never_traded_has_no_figures(tmp_path, costwall):
     path = write_nets(tmp_path / "j.sqlite", {"idle": [None] * 3})
     book = measure(path, "idle")
@@ -62,8 +80,16 @@ def test_figures_agree_with_the_journals_own_views(journal, costwall):
     assert book["return_on_capital_percent"] == approx(sum(t["net"] for t in trades) / 1e4)
     assert book["hit_rate"]["hits"] == sum(trade["gross"] > 0 for trade in trades)
     assert book["sharpe_low"] < book["sharpe"] < book["sharpe_high"]
-    for cut in ("by_regime", "by_price", "by_liquidity"):
+    for cut in ("by_regime", "by_price", "by_liquidity", *CUTS):
         assert sum(part["count"] for part in book[cut]) == len(trades)
+        assert sum(part["net"] for part in book[cut]) == approx(book["net"])
+    for cut, label in CUTS.items():
+        nets = f"SELECT {label}, sum(net) FROM trades WHERE book = 'short' GROUP BY 1"
+        assert {part["label"]: part["net"] for part in book[cut]} == approx(
+            dict(journal.tuples(nets))
+        )
+    printed = costwall("metrics", "--journal", journal.path, "--book", "short").stdout
+    assert journal.metrics("short").verdict.capitalize() in printed and "sure" not in printed
     # A short book ranks from the lowest score, and these are its picks.
     lowest = journal.one(
         "SELECT avg(move_bps) AS move, count(*) AS count FROM forecasts "
@@ -79,14 +105,27 @@ def test_deciles_and_the_placebo_find_a_planted_edge_and_only_that(journal):
     assert fade.placebo.p_value < 0.001 < 0.05 < random.placebo.p_value
 
 
-def test_the_placebo_is_as_wide_as_sampling_theory_says(journal):
-    rows = journal.tuples("SELECT move_bps FROM forecasts WHERE book = 'random' ORDER BY date")
-    moves = np.reshape(rows, (30, 40))
-    error = np.sqrt((moves.var(axis=1, ddof=1) / 3 * (1 - 3 / 40)).sum()) / 30
-    cost = journal.one("SELECT avg(cost_bps) AS bps FROM costs WHERE book = 'random'")["bps"]
-    placebo = measure(journal.path, "random").placebo
-    assert placebo.high_bps - placebo.low_bps == approx(2 * 1.96 * error, rel=0.15)
-    assert placebo.random_bps == approx(moves.mean() - cost, abs=error / 5)
+def test_the_placebo_is_as_wide_as_the_picks_own_lead_varies(journal):
+    rows = "SELECT move_bps FROM forecasts WHERE book = 'random' ORDER BY date, rank"
+    moves = np.reshape(journal.tuples(rows), (30, 40))
+    test = stats.ttest_1samp(moves[:, :3].mean(axis=1) - moves.mean(axis=1), 0)
+    costs = "SELECT 1e4 * sum(costs) / sum(entry_value) AS bps FROM days WHERE book = 'random'"
+    found = measure(journal.path, "random").placebo
+    assert found.high_bps - found.low_bps == approx(np.ptp(test.confidence_interval()))
+    assert found.p_value == approx(stats.t.sf(test.statistic, 29))
+    assert found.random_bps == approx(moves.mean() - journal.one(costs)["bps"])
+
+
+def test_the_placebo_keeps_its_level_on_the_real_fade_days(replayed):
+    journal = replayed(read_days([shared("data/equity_5m")], Rules()))
+    days = journal.tuples(
+        "SELECT avg(move_bps) FILTER (WHERE side IS NOT NULL) - avg(move_bps) FROM forecasts "
+        "GROUP BY date"
+    )
+    leads, ones = np.ravel(days) - np.mean(days), np.ones(len(days))
+    draws = np.random.default_rng(0).choice(leads, (10_000, len(leads)))
+    found = [placebo(np.column_stack([ones, ones, each, 0 * ones]), 0) for each in draws]
+    assert 0.03 < np.mean([each.p_value <= 0.05 for each in found]) <= 0.06
 
 
 def test_a_days_regime_is_known_before_it_opens(replayed):

@@ -1,14 +1,12 @@
 import math
-import runpy
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
+from scipy.signal import lfilter
 
 from costwall.evaluation.bandit import chance_of_best_arm
-from costwall.evaluation.betting import log_wealth, place_bets, widened
+from costwall.evaluation.means import mean_of
 from costwall.evaluation.overfitting import overfitting_probability, winners_ranks
 from costwall.evaluation.resampling import (
     chance_of_highest_mean,
@@ -17,80 +15,26 @@ from costwall.evaluation.resampling import (
     sharpe_interval,
 )
 from costwall.evaluation.sharpe import deflated_sharpe, luckiest_sharpe, probabilistic_sharpe
-from support import ROOT
-
-SIMULATION = runpy.run_path(str(ROOT / "benchmarks" / "verdict.py"))
-NULLS = SIMULATION["NULLS"]
 
 
-def bets(values, limit=10.0, trials=1):
-    limits = np.full(len(values), limit)
-    return place_bets(np.asarray(values, float), limits, limits, trials)
+def test_a_mean_is_total_over_weight_and_its_interval_counts_days():
+    mean = mean_of([8.0, 16, 24, 48, np.nan, 0], [8, 8, 8, 8, 8, 0])
+    assert (mean.value, mean.low, mean.high) == approx((3, -0.4374, 6.4374), abs=1e-3)
+    assert mean_of([1, 1, -10], [1, 1, 100]).value == approx(-8 / 102)
 
 
-@pytest.mark.parametrize("null", NULLS)
-def test_a_worthless_book_read_daily_rarely_pays(null):
-    assert SIMULATION["rivals_fooled"](NULLS[null], 1000)[0] > 0.2
-    assert SIMULATION["fooled"](NULLS[null], 1000) <= 0.05
-    assert SIMULATION["fooled"](NULLS[null], 40, variants=50) <= 0.05
+@pytest.mark.parametrize(("days", "persistence"), [(4, 0), (200, 0), (200, 0.6)])
+def test_an_interval_holds_its_level_on_few_days_and_on_days_that_take_after_each_other(
+    days, persistence
+):
+    runs = lfilter([1], [1, -persistence], np.random.default_rng(0).normal(size=(1000, days)))
+    held = [mean.low < 0 < mean.high for mean in map(mean_of, runs)]
+    assert np.mean(held) == approx(0.95, abs=0.02)
 
 
-def test_the_normal_mixture_rival_matches_published_values_and_is_fooled_by_a_rare_loss():
-    log_e, width = SIMULATION["mixture_log_e"], SIMULATION["mixture_width"]
-    both, one = width(100, 0.05), width(100, 0.1)
-    assert both == approx(12.60056, abs=1e-5)
-    assert log_e(10, 100, both, one_sided=False) == approx(-0.6510052, abs=1e-6)
-    assert log_e(30.35209, 100, both, one_sided=False) == approx(math.log(20), abs=1e-5)
-    assert log_e(10, 100, one, one_sided=True) == approx(-0.0650239, abs=1e-6)
-    assert log_e(27.66071, 100, one, one_sided=True) == approx(math.log(20), abs=1e-5)
-    assert SIMULATION["rivals_fooled"](SIMULATION["rare_loss"], 1000)[1] > 0.3
-
-
-def test_an_edge_of_half_a_deviation_is_called_within_90_days():
-    assert SIMULATION["median_days"](0.5, 300) <= 90
-
-
-def test_the_interval_holds_the_true_mean_at_every_reading():
-    books = 0.3 + np.random.default_rng(1).standard_normal((300, 500))
-    missed = [
-        each.rise.rules_out(0.3).any() or each.fall.rules_out(-0.3).any()
-        for each in map(bets, books)
-    ]
-    assert np.mean(missed) <= 0.1
-
-
-@given(st.lists(st.floats(-1e4, 1e4), min_size=1, max_size=60))
-def test_any_days_give_a_finite_interval_that_more_trials_only_lower(values):
-    low, high = bets(values).interval()
-    assert math.isfinite(low) and math.isfinite(high)
-    lower, same = bets(values, trials=100).interval()
-    assert lower <= low and same == high
-
-
-def test_the_days_to_an_answer_come_true_if_days_go_on_alike():
-    days = np.tile([1.3, -0.7], 200)
-    called = bets(days).rise.rules_out(0).argmax() + 1
-    assert 40 + bets(days[:40]).rise.days_to_win() == approx(called, rel=0.1)
-    assert bets(days[:40]).fall.days_to_win() is None
-
-
-def test_a_broken_limit_widens_only_for_later_days():
-    assert widened(np.full(5, 10.0), np.array([1, 15, 20, 40, 1.0])).tolist() == [
-        10,
-        10,
-        30,
-        30,
-        80,
-    ]
-
-
-def test_one_freak_gain_is_not_proof():
-    assert bets([0, 0, 1e6]).interval()[0] < 0
-
-
-def test_wealth_matches_a_worked_example():
-    wealth = log_wealth(np.array([0.2, -0.1, 0.4, 0.1, -0.3]), stakes=np.array([0.5]))
-    assert math.exp(wealth[0, -1]) == approx(1.119195, abs=1e-6)
+def test_overlapping_days_count_as_one():
+    days = np.random.default_rng(0).normal(size=200)
+    assert mean_of(days, overlap=20)[1:3] == approx((days.std(ddof=1) / math.sqrt(10), 10))
 
 
 @pytest.mark.parametrize(

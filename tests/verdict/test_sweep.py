@@ -1,7 +1,6 @@
 from datetime import date, time
 
 import pytest
-from pytest import approx
 
 from costwall.core.errors import InputError
 from costwall.core.listing import index_key
@@ -17,6 +16,7 @@ from costwall.replay.universe.store import Universe
 from costwall.research.grid import expand_grid
 from costwall.research.sweep import Span, sweep
 from costwall.research.sweep_result import sweep_result
+from support.journals import paise
 
 BOOK = BookSettings(strategy="fade", stop_bps=50, params={"kept": 1})
 READS_A_FILE = """
@@ -68,13 +68,14 @@ def test_a_sweep_equals_replays_counts_its_trials_and_resumes(tmp_path, replayed
     axes = "strategy=fade,momentum", "top=1,3,3"
     swept = run(span, *axes, workers=2)
     alone = replayed(read_days(span.paths, Rules()), top=3)
-    nets = [day["net_bps"] for day in alone("days")]
-    assert swept.variants["strategy=fade top=3"].net_bps == approx(nets, rel=1e-12)
-    assert alone.one("books")["version"] == read_trials(home)[1].version
+    nets = [paise(day["net"]) for day in alone("days")]
+    assert swept.variants["strategy=fade top=3"]["net"].tolist() == nets
+    assert alone.one("books")["version"] in read_trials(home).numbered[2].versions
 
     result = sweep_result("fade", swept, home)
     assert result.data.startswith("24 synthetic days") and result.trials == 4
     assert "is strategy=fade" in result.conclusion and "more than luck" in result.conclusion
+    assert f"Its verdict is {result.tables[0].rows[-1][-1]}" in result.conclusion
     assert result.tables[1].rows[0][2] == 0
 
     saved = {path: path.stat().st_mtime_ns for path in home.glob("cache/*/*/*")}
@@ -90,7 +91,10 @@ def test_a_sweep_follows_the_universe_as_it_changes(tmp_path):
         index = DatedList(INDEX_PREFIX + index_key("mine"), date(2024, 1, 1), names)
         Universe(tmp_path / "home").save(index)
         swept = run(span, "index=none,mine")
-        assert [each.trades.item() for each in swept.variants.values()] == [8, members]
+        assert [round(each["size"].item() / 25e6) for each in swept.variants.values()] == [
+            8,
+            members,
+        ]
 
 
 def test_a_file_that_a_strategy_reads_is_never_stale(tmp_path):
@@ -101,5 +105,5 @@ def test_a_file_that_a_strategy_reads_is_never_stale(tmp_path):
     nets = set()
     for sign in ("1", "-1"):
         (tmp_path / "sign").write_text(sign)
-        nets.add(run(span, *axes).variants["strategy=signed.py:Signed top=1"].net_bps.item())
+        nets.add(run(span, *axes).variants["strategy=signed.py:Signed top=1"].net)
     assert len(nets) == 2

@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -9,9 +10,11 @@ from pytest import approx
 
 from costwall.core.errors import InputError
 from costwall.evaluation.compare import compare_books
-from costwall.evaluation.ledger import Trial, record_trials
+from costwall.evaluation.ledger import record_trials
+from costwall.evaluation.trials import Trial
 from costwall.evaluation.verdict import verdicts
 from costwall.journal.reader import read_journal
+from support.days import Day
 from support.nets import write_nets
 
 
@@ -53,6 +56,29 @@ def test_the_command_says_which_books_pay(tmp_path, costwall):
     assert "\n'=1+1," in costwall("verdict", "--journal", path, "--format", "csv").stdout
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_winning_on_small_days_and_losing_on_large_ones_is_judged_in_rupees(tmp_path, sign):
+    nets, sizes = [sign * bps for bps in [40, 40, 40, 40, -30] * 60], [1, 1, 1, 1, 10] * 60
+    (verdict,) = read(write_nets(tmp_path / "j.sqlite", {"book": nets}, sizes=sizes))
+    assert (verdict.net, verdict.net_bps) == (sign * -840_000, approx(sign * -10))
+    assert verdict.low_bps < verdict.net_bps < verdict.high_bps
+    assert verdict.verdict == "unproven" and f"Rs {verdict.net:+,.0f}" in verdict.headline
+
+
+@pytest.mark.parametrize(
+    ("price", "advice"),
+    [
+        (99.9, "The forecast is short by 14.6 bps a day: before costs of 4.6 bps it made -10.0"),
+        (100.03, "The costs are 1.6 bps a day too high.*Cut them by 34%"),
+        (100.2, r"Only the evidence is short.*about \d+ days more"),
+    ],
+)
+def test_an_answer_that_is_not_pays_says_what_is_short(replayed, price, advice):
+    day = Day({"A": 100}, seconds=300).price("A", "10:00", price)
+    next_step = replayed([day], fills="ideal", notional=500_000).verdict().next_step
+    assert re.match(advice, next_step) and "A live run escapes the count of trials" in next_step
+
+
 def test_small_steady_gains_do_not_pay_before_a_loss_could_have_shown(judge):
     assert judge([5.0] * 150).verdict == "unproven"
     assert judge([5.0] * 150, worst_day_bps=50).verdict == "pays"
@@ -61,15 +87,7 @@ def test_small_steady_gains_do_not_pay_before_a_loss_could_have_shown(judge):
 def test_a_day_past_the_assumed_worst_is_named_and_widens_it(judge):
     verdict = judge([5.0] * 40 + [-200.0, 5.0], worst_day_bps=50)
     assert (verdict.verdict, verdict.days_past_worst, verdict.worst_day_bps) == ("unproven", 1, 400)
-    assert "2024-02-10 lost 200 bps against a limit of 50" in verdict.notes[1]
-
-
-def test_the_default_worst_day_follows_the_hold_and_the_names(judge):
-    worst = [
-        judge([1.0], **book).worst_day_bps
-        for book in ({"side": "both"}, {}, {"top": 1}, {"top": 1, "exit_before_close_minutes": 30})
-    ]
-    assert worst == [200, 332, 566, 1834]
+    assert "2024-02-10 lost Rs 20,000 against a limit of Rs 5,000" in verdict.notes[1]
 
 
 @pytest.mark.parametrize(
@@ -89,9 +107,10 @@ def test_only_live_days_with_realistic_fills_are_forward_proof(judge, run, evide
 
 def test_past_trials_count_against_a_replay_and_not_against_live_days(judge, tmp_path):
     assert judge(days(15, 100)).verdict == "pays"
-    record_trials(tmp_path, [Trial(str(number), "sweep", "") for number in range(500)])
+    record_trials(tmp_path, [Trial((str(number),), "sweep", "", days=9) for number in range(500)])
     replayed, live = judge(days(15, 100)), judge(days(15, 100), mode="live")
     assert (replayed.trials, replayed.verdict) == (501, "unproven")
+    assert "tried alone, days like these would have been enough" in replayed.next_step
     assert (live.trials, live.verdict) == (1, "pays")
 
 
@@ -119,7 +138,7 @@ def test_a_hypothesis_is_graded_on_its_own_terms(judge, terms, grade):
     assert (verdict.hypothesis, verdict.hypothesis_grade) == ("It reverts", grade)
 
 
-def test_the_verdict_reads_only_per_day_rows(tmp_path):
+def test_the_verdict_of_a_short_record_reads_no_forecast_order_or_fill(tmp_path):
     tables = set()
 
     def note(action, table, *_):
@@ -135,6 +154,8 @@ def test_the_verdict_reads_only_per_day_rows(tmp_path):
         "log_books",
         "log_book_days",
         "log_market_days",
+        "log_decisions",
+        "log_trades",
     }
 
 

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode
 
+from ....core.atomic import replacing
 from ....core.errors import InputError, Unavailable
-from ....journal.atomic import replacing
 from ..intake import FeedDown
 from ..link import Link, fields
 from ..settings import KEY, KiteSettings

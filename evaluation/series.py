@@ -1,0 +1,97 @@
+"""A book's one daily series: the change in its marked equity. Every judgement reads this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+
+import numpy as np
+
+from ..core.bars import BPS, RUPEE, Floats
+from ..core.records import BookDay
+
+DAY = np.dtype(
+    [
+        ("date", "<M8[D]"),
+        *((name, "<f8") for name in ("net", "excess", "costs", "size")),
+        *((name, "<f8") for name in ("risk", "excess_risk", "net_weight")),
+    ]
+)
+"""Money is in paise. The ledger of trials stores these rows as they are."""
+
+
+@dataclass(frozen=True)
+class DailySeries:
+    days: np.ndarray
+    """Rows of `DAY`: those on which it held something or, for a daily book, all from the first."""
+    last_date: str = ""
+    """The last day that it ran, whether or not it held anything."""
+    worst_day_bps: float | None = None
+
+    @classmethod
+    def of(cls, days: Sequence[BookDay], worst_day_bps: float | None = None) -> "DailySeries":
+        rows = [
+            (
+                *(day.date, day.marked_paise, day.excess_paise or 0, day.paid_paise, _size(day)),
+                *(day.risk_paise, day.excess_risk_paise or 0),
+                (day.long_weight or 0) - (day.short_weight or 0),
+            )
+            for day in dropwhile(lambda day: not _size(day), days)
+            if _size(day) or day.excess_paise is not None
+        ]
+        return cls(np.array(rows, DAY), days[-1].date if days else "", worst_day_bps)
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    def __getitem__(self, column: str) -> Floats:
+        return self.days[column]
+
+    @property
+    def dates(self) -> list[str]:
+        return list(map(str, self["date"]))
+
+    @property
+    def net(self) -> float:
+        """The total, in rupees."""
+        return float(self["net"].sum()) / RUPEE
+
+    @property
+    def is_long_overnight(self) -> bool:
+        """Whether a rising market would pay it with no skill."""
+        return bool(self["net_weight"].sum() > 0)
+
+    @property
+    def excess_bps(self) -> float | None:
+        return self.bps("excess") if self.is_long_overnight else None
+
+    def bps(self, column: str) -> float:
+        """Return a column's total over the total of what was held."""
+        return BPS * float(self[column].sum() / self["size"].sum())
+
+    def first(self, days: int) -> "DailySeries":
+        last_date = str(self["date"][days - 1]) if 0 < days < len(self) else self.last_date
+        return DailySeries(self.days[:days], last_date, self.worst_day_bps)
+
+    def through(self, date: str) -> "DailySeries":
+        days = self.days[: self["date"].searchsorted(np.datetime64(date), "right")]
+        return DailySeries(days, min(date, self.last_date), self.worst_day_bps)
+
+    def on(self, dates: Sequence[str], column: str = "net") -> Floats:
+        """Return a column on the given dates. A book that stayed out of the market made zero."""
+        by_date = dict(zip(self.dates, self[column].tolist(), strict=True))
+        return np.array([by_date.get(date, 0.0) for date in dates])
+
+
+def side_by_side(books: Sequence[DailySeries], dates: Sequence[str]) -> Floats:
+    """Return net as [date, book], each book in bps of its one usual size on those dates."""
+
+    def net_bps(book: DailySeries) -> Floats:
+        sizes = book.on(dates, "size")
+        return BPS * book.on(dates) / (sizes[sizes > 0].mean() if sizes.any() else 1)
+
+    return np.array(list(map(net_bps, books))).T
+
+
+def _size(day: BookDay) -> int:
+    """A daily book's last day is the night before its exit, and is sized by what it then sold."""
+    return day.held_paise or day.entry_value_paise or abs(day.marked_paise or 0)

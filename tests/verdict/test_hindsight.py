@@ -1,0 +1,108 @@
+"""What could not have been known is kept out, or else named."""
+
+from datetime import date, timedelta
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from costwall.core.errors import InputError
+from costwall.evaluation.means import mean_of
+from support import shared
+from support.daily_bars import daily_bars, random_walk, trading_days, weights
+from support.days import Day
+from support.journals import make_lineup, strategy_file
+
+DATES = trading_days(date(2023, 1, 2), 160)
+INDEX = {"hold_days": 1, "product": "futures", "notional": 1e7}
+FOLLOWS_NEW_YORK = """import numpy as np
+from costwall.core.strategy import Forecast
+class Own:
+    lookback_days, series = 5, ["GSPC"]
+    def forecast(self, past):
+        closes = past.series["close"][:, 0]
+        sign = np.sign(np.diff(closes[np.isfinite(closes)])[-1:].sum())
+        return Forecast([sign], {"weight": [sign]})"""
+
+
+def walks(names, days=160):
+    return {f"N{number}": random_walk(days, 500, seed=number) for number in range(names)}
+
+
+def test_an_index_is_filled_at_its_close_before_2011(replayed, tmp_path):
+    for year, entry, exit_ in ((2009, 5200, 5500), (2012, 5001, 5201)):
+        dates = [date(year, 6, 1) + timedelta(day) for day in (3, 4, 10)]
+        days = daily_bars(dates, NIFTY=[5000, (5001, 5200), (5201, 5500)])
+        journal = replayed(days, strategy=weights(tmp_path, [1], dates), **INDEX)
+        assert journal.tuples("SELECT entry_ref, exit_ref FROM trades") == [(entry, exit_)]
+        move_bps = journal("forecasts")[0]["move_bps"]
+        assert move_bps == pytest.approx(1e4 * (exit_ / entry - 1))
+        assert ("open was stale" in str(journal.verdict().notes)) == (year == 2009)
+
+
+def test_so_is_one_whose_opens_repeat_its_closes_but_no_share(replayed, tmp_path):
+    closes = np.array(random_walk(16, 20_000, seed=0))[:, 1]
+    bars = list(pairwise(closes))
+    late = weights(tmp_path, [0] * 12 + [1] * 3, DATES)
+    journal = replayed(daily_bars(DATES[:15], NIFTY=bars, A=bars), strategy=late, **INDEX)
+    fills = dict(journal.tuples("SELECT symbol, reference FROM fills"))
+    assert fills == {"A": bars[13][0], "NIFTY": bars[13][1]}
+
+
+@pytest.mark.parametrize("symbol", ["^GSPC", "SPX", "INR=X", "CL=F", "S&P 500", "BTC-USD"])
+def test_a_known_foreign_series_is_hidden_until_it_has_closed(replayed, tmp_path, symbol):
+    days = daily_bars(DATES[:4], A=100, **{symbol: [10, 11, 12, 13]})
+    body = "return np.full(len(past.symbols), np.nanmax(past.series['close']))"
+    strategy = strategy_file(tmp_path, body, lookback_days=2, series=[symbol])
+    seen = replayed(days, strategy=strategy, hold_days=1).tuples("SELECT score FROM forecasts")
+    assert seen == [(10,), (11,), (12,)]
+    # Nor can its close of today be read as that of a name to trade.
+    ranked = replayed(days, strategy="momentum", **INDEX)("forecasts")
+    assert {name["symbol"] for name in ranked} == {"A"}
+    fresh = strategy_file(tmp_path, body, series=[symbol], fresh_days={symbol: 0})
+    with pytest.raises(InputError, match="closes later"):
+        make_lineup(tmp_path, strategy=fresh, hold_days=1)
+
+
+def test_following_new_york_does_not_pay_on_the_real_nifty(tmp_path, costwall):
+    (tmp_path / "own.py").write_text(FOLLOWS_NEW_YORK)
+    book = 'strategy = "own.py:Own"\nhold_days = 1\nproduct = "futures"\nnotional = 5e7'
+    (tmp_path / "config.toml").write_text(f"[books.follow]\n{book}")
+    files = (shared(f"data/daily/{name}.csv") for name in ("NIFTY", "GSPC"))
+    costwall("replay", *files, "--from", "2007-10-01", "--to", "2010-12-31")
+    marks = costwall("journal", "sql", "SELECT marked FROM days", "--format", "csv").stdout
+    assert mean_of(list(map(float, marks.split()[1:]))).low < 0
+    assert "Unproven" in costwall("verdict").stdout
+
+
+def test_scores_that_know_the_outcome_are_named(replayed, tmp_path):
+    prices = walks(8, 30)
+    opens = np.array(list(prices.values()))[:, :, 0].T
+    known = dict(zip(map(str, DATES), (opens[2:] / opens[1:-1]).tolist(), strict=False))
+    cheat = strategy_file(tmp_path, f"return {known}.get(str(past.time.date()), past.tick)")
+    days = daily_bars(DATES[:30], **prices)
+    (doubt,) = replayed(days, strategy=cheat, hold_days=1, top=2).verdict().doubts
+    assert "rank correlation is 1.00" in doubt
+    assert not replayed(days, strategy="momentum", hold_days=1, top=2).verdict().doubts
+
+
+def test_names_that_all_survive_are_named(replayed):
+    def doubts(prices):
+        days = daily_bars(DATES, **prices)
+        return replayed(days, strategy="random", hold_days=10, top=2).verdict().doubts
+
+    assert "All 6 names that it ranked survive" in doubts(prices := walks(6))[0]
+    assert not doubts(prices | {"N0": prices["N0"][:100] + [None] * 60})
+
+
+def test_a_result_that_comes_from_an_outage_is_named_and_is_no_proof(replayed):
+    stuck = Day({"A": 100}, DATES[0]).drop("A", "10:00")
+    journal = replayed([stuck, Day({"A": 111}, DATES[5])])
+    assert journal("trades")[0]["exit_reason"] == "carried"
+    with journal.writer() as connection:
+        connection.execute("UPDATE log_runs SET mode = 'live'")
+    verdict = journal.verdict()
+    assert "Late or carried exits drive the result" in verdict.doubts[0]
+    assert verdict.evidence == "live" and not verdict.forward_proof
+    assert "forward proof" not in str(verdict.notes)
+    assert not replayed([Day({"A": 100}).price("A", "10:00", 111)]).verdict().doubts
