@@ -51,6 +51,9 @@ def summarise(day: date, symbols: tuple[str, ...], bars: Columns, seconds: int) 
     priced = traded
     if (no_volume := ~traded.any(axis=0)).any():  # an index has prices all the same
         priced = traded | (no_volume & (bars["close"] > 0))
+    if (opened := opened_without_volume(bars)).any():
+        priced = priced.copy()
+        priced[0] |= opened
     prices = {
         "open": first_traded(bars["open"], priced),
         "high": np.fmax.reduce(bars["high"], axis=0),
@@ -67,6 +70,16 @@ def summarise(day: date, symbols: tuple[str, ...], bars: Columns, seconds: int) 
     if seconds >= FULL_SESSION_SECONDS:  # one bar has no returns, so use Parkinson's range
         sums["variance"] = (np.log(prices["high"] / prices["low"]) * BPS) ** 2 / np.log(16)
     return DaySummary(day, symbols, prices, sums)
+
+
+def opened_without_volume(bars: Columns) -> Flags:
+    """Find the names whose first bar moved with no volume, though later bars have some.
+
+    Yahoo reports the opening bar so. Its prices are real, but it still offers nothing to fill.
+    """
+    opened = (bars["volume"][0] == 0) & (bars["high"][0] > bars["low"][0])
+    opened[opened] = (bars["volume"][1:, opened] > 0).any(axis=0)
+    return np.asarray(opened)
 
 
 def _totals(volume: Floats, close: Floats) -> tuple[Floats, Floats]:

@@ -33,6 +33,7 @@ from . import holding
 from .account import Account
 from .candidates import Candidates, find_candidates
 from .desk import Desk
+from .eligibility import NO_BARS, TOO_FEW_DAYS, why_nothing_ranked
 from .exposure import Opening, held_today
 from .guard import PASSING_REFUSALS, Guard
 from .limits import below_one_lot
@@ -115,16 +116,15 @@ class Book:
         try:
             outlook = market.outlook(job.due)
             if outlook is None or not outlook.today.symbols:
-                return self._record_decision(job, "nothing_ranked", "no bars before the decision")
+                return self._record_decision(job, "nothing_ranked", NO_BARS)
             if settings.hold_days and market.days_known < spec.lookback_days:
-                return self._record_decision(job, "nothing_ranked", "too few earlier days")
+                return self._record_decision(job, "nothing_ranked", TOO_FEW_DAYS)
             candidates = find_candidates(spec, market, outlook, job.due)
         except InputError as error:
             return self._fail(job, str(error))
         self._record_unranked(candidates.left_out)
         if not candidates.past.symbols:
-            reasons = ", ".join(sorted(set(candidates.left_out.values())))
-            cause = f"every name was {reasons}" if reasons else "none of its symbols had a bar"
+            cause = why_nothing_ranked(candidates.left_out.values())
             return self._record_decision(job, "nothing_ranked", cause)
         if candidates.stale:
             self._guard.distrust(candidates.stale, job.due)

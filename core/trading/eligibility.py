@@ -1,16 +1,47 @@
 """Why a name that has a bar today may not be ranked, and which inputs are too old to trust."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..bars import Columns, Flags, Floats, Ints
 from ..errors import InputError
 from ..events import BookSpec
+from ..history import opened_without_volume
 from ..listing import Listing, index_key
 from ..market import Market, Outlook
 
 NOT_NAMED = "not_named"
 NO_TRADE = "no_trade"
+
+# Why a book ranked nothing, each with what to change.
+NO_BARS = "no bars before the decision; set decide_at later, or use shorter bars"
+TOO_FEW_DAYS = "too few earlier days; give it more history, or start later with --from"
+_NO_SYMBOLS = "none of its symbols had a bar; check `symbols` against `costwall data check`"
+_REMEDIES = {
+    "incomplete": "it needs volume in the day's first bar and in the last before decide_at, so "
+    "use data that has both, or move decide_at",
+    "short_history": "give it more earlier days, or start later with --from",
+    "closes_before_exit": "set exit_at earlier",
+    NO_TRADE: "the bars have no volume, so read them again with --column volume=HEADING or from "
+    "a file that has it",
+    "an_index": 'set product = "futures" to trade an index',
+    "not_in_index": "change `index`, or import its members for these dates",
+    "below_min_price": "lower min_price",
+    "below_min_turnover": "lower min_turnover",
+}
+_ON_THE_LISTS = (
+    "import the lists and corporate actions of these dates with `costwall universe import`"
+)
+
+
+def why_nothing_ranked(reasons: Iterable[str]) -> str:
+    """Word the reasons that left out all of a book's names, and their remedies."""
+    if not (reasons := sorted(set(reasons))):
+        return _NO_SYMBOLS
+    remedies = dict.fromkeys(_REMEDIES.get(reason, _ON_THE_LISTS) for reason in reasons)
+    return "; ".join([f"every name was {', '.join(reasons)}", *remedies])
 
 
 def intraday_reasons(
@@ -19,7 +50,7 @@ def intraday_reasons(
     """Return a reason for each of today's names, or "" for one that may be ranked."""
     assert market.tape
     faults = _filters(spec, market.listing, outlook) | {
-        "incomplete": ~_traded_at_both_ends(outlook.bars["volume"], market.tape.seconds),
+        "incomplete": ~_traded_at_both_ends(outlook.bars, market.tape.seconds),
         "short_history": (daily["volume"] > 0).sum(axis=0) < spec.lookback_days,
         "closes_before_exit": exits_due == 0,
     }
@@ -77,6 +108,7 @@ def _outside(index: str | None, listing: Listing, symbols: tuple[str, ...]) -> F
     return np.array([symbol not in members for symbol in symbols])
 
 
-def _traded_at_both_ends(volume: Floats, bar_seconds: int) -> Flags:
-    rows = max(1, 60 // bar_seconds)
-    return np.asarray((volume[:rows] > 0).any(axis=0) & (volume[-rows:] > 0).any(axis=0))
+def _traded_at_both_ends(bars: Columns, bar_seconds: int) -> Flags:
+    volume, rows = bars["volume"], max(1, 60 // bar_seconds)
+    at_open = (volume[:rows] > 0).any(axis=0) | opened_without_volume(bars)
+    return np.asarray(at_open & (volume[-rows:] > 0).any(axis=0))
