@@ -1,7 +1,8 @@
 """How a command takes history: its paths, and the flags that settle what a file leaves open."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -11,11 +12,12 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from ..core.errors import InputError
-from ..replay.reading.options import ReadOptions
+from ..replay.reading.options import Reading, ReadOptions
 from ..replay.store.folder import FOLDER_NAME, StoreFolder
 from .options import parse_date
 
 PANEL = "When a file is ambiguous"
+READINGS_SHOWN = 5
 
 StampOption = Annotated[
     Literal["start", "end"] | None,
@@ -61,7 +63,16 @@ AsOfOption = Annotated[
         rich_help_panel=PANEL,
     ),
 ]
+ColumnOption = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FIELD=HEADING",
+        help="What a column is, such as close=intc, volume=7 or ignore=Notes. Repeat it for more.",
+        rich_help_panel=PANEL,
+    ),
+]
 FLAGS = {
+    "column": ColumnOption,
     "stamp": StampOption,
     "timezone": TimezoneOption,
     "date_order": DateOrderOption,
@@ -97,12 +108,40 @@ class History:
         return [store.path]
 
 
+@contextmanager
+def showing_reading(options: ReadOptions) -> Iterator[ReadOptions]:
+    """Yield the options to read with, and afterwards say how the files were read.
+
+    It says so after a refusal too, since a wrong column is often the cause.
+    """
+    readings: set[Reading] = set()
+    try:
+        yield replace(options, on_reading=readings.add)
+    finally:
+        alike: dict[tuple[str, str], list[Reading]] = {}
+        for reading in sorted(readings):
+            alike.setdefault((reading.bars, reading.columns), []).append(reading)
+        for first, *others in list(alike.values())[:READINGS_SHOWN]:
+            file = first.file if first.file.isprintable() else repr(first.file)
+            symbol = f" ({first.symbol})" if first.symbol else ""
+            more = f" and {len(others):,} more" if others else ""
+            print(f"{file}{symbol}{more}: {first.bars}\n  {first.columns}")
+        if rest := list(alike.values())[READINGS_SHOWN:]:
+            print(
+                f"Files read in yet other ways: {sum(map(len, rest)):,}. "
+                "'costwall data check PATH' shows how any one is read."
+            )
+
+
 def reads_history(command: Callable[..., None]) -> Callable[..., None]:
     """Add the PATH arguments and the flags above, and pass them on as a first `History`."""
 
     @wraps(command)
     def with_history(paths: list[Path] | None = None, **arguments: Any) -> None:
-        options = ReadOptions(**{flag: arguments.pop(flag) for flag in FLAGS})
+        flags = {flag: arguments.pop(flag) for flag in FLAGS}
+        choices = (choice.partition("=") for choice in flags.pop("column") or ())
+        columns = tuple((field.strip().lower(), heading.strip()) for field, _, heading in choices)
+        options = ReadOptions(columns=columns, **flags)
         command(History(paths or [], options), **arguments)
 
     _, *own = signature(command).parameters.values()

@@ -1,6 +1,7 @@
 """`costwall data import|list|check|export`: the bar store."""
 
 from collections import Counter
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +15,7 @@ from ...replay.store.folder import FOLDER_NAME, StoreFolder, spell_length
 from ..app import data
 from ..options import ConfigOption, Format, FormatOption, FromOption, ToOption
 from ..output import print_rows, progress_bar
-from ..reading import History, reads_history
+from ..reading import History, reads_history, showing_reading
 
 if TYPE_CHECKING:
     from ...replay.checking import Check
@@ -49,9 +50,9 @@ def import_(
         raise InputError("Name the files or folders to import.")
     settings = load_settings(config)
     store, rules = BarStore(settings.home), settings.load_rules()
-    with progress_bar("Importing") as progress:
+    with showing_reading(history.options) as options, progress_bar("Importing") as progress:
         added, kinds = import_files(
-            history.given, store, rules, history.options, overwrite=overwrite, progress=progress
+            history.given, store, rules, options, overwrite=overwrite, progress=progress
         )
     for seconds, basis in sorted(kinds):
         prices = f"adjusted through {spell_basis(basis)}" if basis > 0 else spell_basis(basis)
@@ -99,8 +100,9 @@ def check(
     settings = load_settings(config)
     paths, rules = history.paths(settings.home), settings.load_rules()
     actions = Universe(settings.home).listing_for(rules.last_day).actions
-    with progress_bar("Checking") as progress:
-        days = read_each_length(paths, rules, history.options, first, last, progress)
+    reading = showing_reading if form is Format.TABLE else nullcontext
+    with reading(history.options) as options, progress_bar("Checking") as progress:
+        days = read_each_length(paths, rules, options, first, last, progress)
         checks: dict[int, Check] = {}
         for day in days:
             checks.setdefault(day.seconds, Check(day.seconds, rules, actions)).add(day)

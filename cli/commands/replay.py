@@ -8,7 +8,7 @@ from ...daemon.home import JOURNAL_NAME
 from ...replay.reading.options import ReadOptions
 from ..app import HISTORY, app
 from ..options import ConfigOption, FromOption, JournalOption, ToOption
-from ..reading import History, reads_history
+from ..reading import History, reads_history, showing_reading
 
 if TYPE_CHECKING:
     from ...daemon.settings import Settings
@@ -49,7 +49,7 @@ def replay_and_print(
     start_logging()
     check_range(first, last)
     lineup = load_lineup(settings)
-    with progress_bar("Replaying") as progress:
+    with showing_reading(options) as options, progress_bar("Replaying") as progress:
         run, is_new = replay_files(
             paths, options, lineup, journal, settings.home, first, last, progress
         )

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from ...core.bars import PRICES, Columns, Flags, Floats, Ints
 from .basis import BASIS, read_basis
-from .cells import Cells, distinct, is_text, numbers
+from .cells import Cells, FirstCells, distinct, is_text, numbers
 from .files import File, Unreadable
 from .layout import Layout
-from .moments import MISSING, read_moments, typed
+from .moments import MISSING, as_written, has_dates, in_zone, typed
 from .options import DateOrder, ReadOptions
-from .rows import TICKS, Names, Rows, join
+from .rows import TICKS, Names, Rows, day_numbers, join
 from .symbols import is_index, ticker, ticker_in_name
 from .timing import Hours, Timing
 
@@ -26,6 +26,7 @@ KITE_HEADERS = [
     for interest in ((), ("oi",))
 ]
 KITE_TIME = re.compile(r"[\d-]{10}(T[\d:]{8}\+0530| [\d:]{8}\+05:30)")
+ROWS_SAMPLED = 10_000
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Block:
     file: File
     layout: Layout
     cells: Cells
+    first_cells: FirstCells
     size_bytes: float
     options: ReadOptions
     hours: Hours
@@ -42,17 +44,48 @@ class Block:
 
     @cached_property
     def dates(self) -> pa.Array:
-        return typed(self.cells[self.layout.keys["date"]])
+        keys = self.layout.keys
+        is_whole = "clock" in keys and self._clocks is None
+        return typed(self.cells[keys["clock" if is_whole else "date"]])
+
+    @cached_property
+    def _clocks(self) -> pa.Array | None:
+        clocks = self.cells.get(self.layout.keys.get("clock", -1))
+        return None if clocks is None or has_dates(clocks) else clocks
+
+    @cached_property
+    def _stamps_and_zoned(self) -> tuple[Ints, bool]:
+        order = self.date_order(self) if is_text(self.dates) else "dmy"
+        moments, zoned = as_written(self.dates, self._clocks, order)
+        return in_zone(moments, zoned, self.options.timezone), bool(np.any(zoned))
+
+    @property
+    def stamps(self) -> Ints:
+        """One for each row of cells, in milliseconds."""
+        return self._stamps_and_zoned[0]
+
+    @property
+    def is_zoned(self) -> bool:
+        return self._stamps_and_zoned[1]
+
+    @cached_property
+    def file_symbol(self) -> str:
+        return ticker(self.options.symbol or ticker_in_name(self.file.plain_path))
+
+    @property
+    def takes_given_symbol(self) -> bool:
+        """Say whether `--symbol` names the one instrument token that the symbol column holds."""
+        layout = self.layout
+        is_asked = self.options.symbol and layout.names_are_tokens
+        return bool(is_asked and len(distinct(self.cells[layout.keys["symbol"]])[0]) == 1)
 
     @cached_property
     def rows(self) -> Rows:
         """Return the rows that are not empty, with their stamps as written, in milliseconds."""
-        clocks = self.cells.get(self.layout.keys.get("clock", -1))
-        order = self.date_order(self) if is_text(self.dates) else "dmy"
-        stamps = read_moments(self.dates, clocks, order, self.options.timezone)
-        if None in self.layout.values:
+        stamps = self.stamps
+        if not self.layout.is_wide:
             return self._long(None, *self._symbols(len(stamps)), stamps)
-        symbols = [ticker(symbol or "") for symbol in self.layout.values]
+        symbols = [symbol or "" for symbol in self.layout.values]
         parts = [
             self._long(symbol, symbols, np.full(len(stamps), name, np.int32), stamps)
             for name, symbol in enumerate(self.layout.values)
@@ -73,18 +106,28 @@ class Block:
         """Say whether the source adjusts for splits, if the file shows which source it is."""
         if self.layout.is_nse_report:
             return False
-        from_kite = self.layout.header in KITE_HEADERS and KITE_TIME.fullmatch(
-            self._text(0, "date")
-        )
+        header = self.layout.header
+        header = tuple(filter(None, header)) if self.layout.headerless else header
+        from_kite = header in KITE_HEADERS and KITE_TIME.fullmatch(self._text(0, "date"))
         return True if from_kite or self.layout.is_yahoo else None
 
-    def steps(self, column: str) -> Floats:
-        """Return a column's changes from each name's one moment to its next."""
+    @cached_property
+    def some_names(self) -> Rows:
+        """Enough rows to judge a column by, and few enough to sort."""
         rows = self.rows
+        if len(rows) <= ROWS_SAMPLED or len(rows.symbols) == 1:
+            return rows
+        names = len(rows.symbols) * ROWS_SAMPLED // len(rows)
+        return rows.take(rows.names <= rows.names.min() + names)
+
+    def steps(self, column: str) -> tuple[Floats, Floats]:
+        """Return a column's values, and their changes to the name's next moment in that day."""
+        rows = self.some_names
         order = np.lexsort((rows.times, rows.names))
-        follows = (np.diff(rows.names[order]) == 0) & (np.diff(rows.times[order]) > 0)
-        steps: Floats = np.diff(rows.columns[column][order])[follows]
-        return steps
+        times, values = rows.times[order], rows.columns[column][order]
+        follows = (np.diff(rows.names[order]) == 0) & (np.diff(times) > 0)
+        follows &= np.diff(day_numbers(times // 1000)) == 0
+        return values[:-1][follows], np.diff(values)[follows]
 
     def _long(self, group: str | None, symbols: list[str], names: Names, stamps: Ints) -> Rows:
         columns = {
@@ -107,7 +150,8 @@ class Block:
                 raise Unreadable(f"the row at {time} has no symbol. Fill it in, or delete the row.")
             raise Unreadable(
                 f"{time[:40]!r} is not a time, in the row with {prices[:80]}. "
-                "Write it like 2024-01-02 09:15:00, or delete the row."
+                "Write it like 2024-01-02 09:15:00, or delete the row. If the column is the wrong "
+                "one, pass --column time=HEADING."
             )
         return rows.take(~(untimed | unnamed))
 
@@ -117,7 +161,7 @@ class Block:
         return " ".join(words[positions[0]] for words, positions in cells)
 
     def _symbols(self, count: int) -> tuple[list[str], Names]:
-        keys, given = self.layout.keys, self.options.symbol
+        keys = self.layout.keys
         if "expiry" in keys and set(distinct(self.cells[keys["expiry"]])[0]) - {"", "-"}:
             raise Unreadable(
                 "it holds futures or options by expiry date. Export one contract or one "
@@ -125,11 +169,9 @@ class Block:
             )
         if "symbol" in keys:
             words, names = distinct(self.cells[keys["symbol"]])
-            if given and self.layout.names_are_tokens and len(words) == 1:
-                words = [given]
+            words = [self.file_symbol] if self.takes_given_symbol else words
         else:
-            words = [given or ticker_in_name(self.file.plain_path)]
-            names = np.zeros(count, np.int32)
+            words, names = [self.file_symbol], np.zeros(count, np.int32)
         if "series" not in keys:
             return [ticker(word) for word in words], names
         series, which = distinct(self.cells[keys["series"]])

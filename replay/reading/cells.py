@@ -4,7 +4,7 @@ Arrow's own `to_numpy`, `array` and `scalar` import pandas where it is installed
 longer than reading a month of bars. Nothing in this package calls them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ from .files import Unreadable
 from .rows import Names
 
 Cells = dict[int, pa.Array]
+# A column's first cells that are not empty, as text, whether or not the column is loaded.
+FirstCells = Callable[[int], list[str]]
+SAMPLE_ROWS = 30
 
 _DECORATION = r"(?i)^'|^(rs\.?|inr)|[\s\x{a0}\x{202f}₹$']"
 _NOTHING = r"(?i)^(|-+|–|—|na|n/a|nil|null|none|<na>|#.*)$"  # noqa: RUF001
@@ -86,6 +89,7 @@ def _plain_numbers(written: pa.Array, column: str, decimal_comma: bool) -> pa.Ar
     if len(wrong):
         raise Unreadable(
             f"{wrong[0].as_py()[:40]!r} in column {column.strip()!r} is not a number. "
-            "Correct that cell, or empty it to have the row set aside."
+            "Correct that cell, or empty it to have the row set aside. If the column is the wrong "
+            "one, name another with --column."
         )
     return text

@@ -5,6 +5,7 @@ Each is settled by a flag or by evidence. What neither settles is refused.
 
 from collections.abc import Iterator
 from functools import partial, reduce
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from msgspec.structs import replace
 
 from ...core.bars import PRICES, Floats, Ints
 from ...core.ticks import quoted
+from ...core.times import FULL_SESSION_SECONDS
 from .basis import BASIS, with_basis
 from .block import Block
-from .evidence import Evidence, sample
+from .doubts import refuse_unread_volume
+from .evidence import SAMPLE_FILES, Evidence, each, sample
 from .files import Unreadable
-from .options import Stamp, TickVolume
+from .options import INDIA, Stamp, TickVolume
 from .rows import DAILY, TICKS, Rows, day_numbers, midnights
 from .timing import MOST, TIMES_TO_BE_SURE, Hours, Timing
 
@@ -24,22 +27,37 @@ STEPS_TO_BE_SURE = 5
 # The share of a volume column's changes that are rises. Stale ticks make a total fall at times.
 RISING_TOTAL = 0.9
 RISING_BY_CHANCE = 0.6
-# More different closes than this for each time means that several names share the file.
+RISES_TO_DOUBT, RISES_TO_BE_SURE = 4, 12
+LEAST_GROWTH = 0.05  # of a running total in a whole session, as a share of its level
+# More different closes than this for each name and time are not one series of bars.
 CLOSES_PER_TIME = 1.7
-VOLUMES = ("total_volume", "volume", "quantity", "last_quantity")
+# The columns that can give each kind of row its volume, best first.
+TICK_VOLUMES = ("total_volume", "volume", "quantity", "last_quantity")
+BAR_VOLUMES = ("volume", "quantity")
+DAILY_VOLUMES = ("volume", "total_volume", "quantity")
 
 
 class Convention(NamedTuple):
     """Taking `lag` seconds off a bar's stamp gives its start."""
 
     seconds: int
+    volume: str | None
+    """The meaning of the column that gives it."""
     lag: int = 0
     tick_volume: TickVolume = "total"
     adjusted: bool | None = None
 
+    def sources(self, columns: dict[str, int]) -> dict[str, int]:
+        """Keep those of a layout's columns that `apply` reads, under what they become."""
+        close = "price" if self.seconds == TICKS or "close" not in columns else "close"
+        unread = {*TICK_VOLUMES, "price", *((*PRICES, "n_ticks") if self.seconds == TICKS else ())}
+        read = {meaning: at for meaning, at in columns.items() if meaning not in unread}
+        read["price" if self.seconds == TICKS else "close"] = columns[close]
+        return read | ({"volume": columns[self.volume]} if self.volume else {})
+
     def apply(self, block: Block) -> Rows:
         rows = block.rows
-        written, times, volume = rows.columns, rows.times // 1000, _volume(block)
+        written, times, volume = rows.columns, rows.times // 1000, _volume(block, self.volume)
         if self.seconds == TICKS:
             columns = {
                 "price": written["price"],
@@ -73,66 +91,130 @@ class Convention(NamedTuple):
 def settle(evidence: Evidence) -> Convention:
     first = evidence.first
     layout, timing, daily = first.layout, first.timing, _is_daily(evidence)
+    is_india = first.options.timezone in INDIA
     if not daily:
-        timing.check_hours()
-        if not any(map(layout.has, VOLUMES)) and not first.of_indices.all():
-            raise layout.missing(*(PRICES if not layout.has("price") else ()), "volume")
-        if _holds_ticks(first):
-            return Convention(TICKS, tick_volume=_tick_volume(evidence))
-    if "symbol" not in layout.keys and None in layout.values:
-        closes = first.rows.columns["close" if layout.has("close") else "price"]
-        most = CLOSES_PER_TIME * len(timing.times)
-        if len(closes) > most and len(np.unique(closes)) > most:
-            raise layout.missing("symbol")
+        timing.check_hours(is_india)
+    ticks = not daily and _holds_ticks(first)
+    choices = TICK_VOLUMES if ticks else DAILY_VOLUMES if daily else BAR_VOLUMES
+    volume = next(filter(layout.has, choices), None)
+    if not (daily or ticks or layout.has(*PRICES)):
+        raise Unreadable(
+            "it has closes within the day but no open, high or low, and only daily bars can do "
+            "without. Name them, as in --column open=HEADING, or for ticks --column price=HEADING."
+        )
+    if not volume:
+        _refuse_no_volume(first, is_needed=not daily and not first.of_indices.all())
+    if ticks:
+        return Convention(TICKS, volume, tick_volume=_tick_volume(evidence, volume))
+    _refuse_several_series(first, daily)
     if daily:
-        timing.check_daily()
-        return Convention(DAILY, adjusted=first.adjusted)
-    if not layout.has(*PRICES):
-        raise layout.missing(*PRICES)
+        timing.check_daily(is_india, zone_is_known=first.is_zoned or bool(first.options.timezone))
+        return Convention(DAILY, volume, adjusted=first.adjusted)
     seconds = _length(evidence)
     lag = seconds - timing.last_second if _stamp(evidence, seconds) == "end" else 0
-    return Convention(seconds, lag, adjusted=first.adjusted)
+    if volume:
+        _refuse_running_total(evidence, volume, seconds)
+    return Convention(seconds, volume, lag, adjusted=first.adjusted)
 
 
 def _is_daily(evidence: Evidence) -> bool:
-    """One bar a day, in trading hours, may also be a thin name's, or one minute of each day."""
-    first, timing = evidence.first, evidence.first.timing
-    if not timing.one_a_day or timing.at_midnight:
-        return timing.is_daily
-    if first.options.bar_seconds == DAILY:
-        return True
-    if first.options.bar_seconds and timing.in_hours:
-        return False
+    """Daily bars come once a day, at one time. In trading hours, so may a thin name's bars."""
+    timing, given = evidence.first.timing, evidence.first.options.bar_seconds
+    if not timing.one_a_day or timing.at_midnight or given == DAILY:
+        return timing.one_a_day
     # A new listing, or a file for each day, is too short to tell by itself.
-    if (nearby := evidence.borrow_nearby("times", _all_times)) and nearby.one_a_day:
+    nearby = evidence.borrow_nearby("times", _all_times)
+    if nearby and (nearby.one_a_day or len(timing.days) == 1):
         timing = nearby
-        at_an_edge = 0 in (timing.since_open[0], timing.until_close[0])
-        if len(timing.times) == 1 and at_an_edge and not first.options.bar_seconds:
-            _refuse_beside_intraday(evidence)
-    if not timing.is_daily or not timing.in_hours:
-        return timing.is_daily
-    if len(timing.days) >= TIMES_TO_BE_SURE and not timing.since_open.any():
-        return True
-    _refuse_beside_intraday(evidence)
-    return True
-
-
-def _refuse_beside_intraday(evidence: Evidence) -> None:
-    if seconds := evidence.ask_of_times("length", _sure_length, "--bar-seconds"):
+    if not timing.at_one_clock or (timing.in_hours and given):
+        return False
+    may_be_thin = timing.in_hours and len(timing.days) < TIMES_TO_BE_SURE
+    if may_be_thin and (seconds := evidence.ask_of_times("length", _sure_length, "--bar-seconds")):
         raise Unreadable(
             f"its one time a day could be daily bars, or {seconds}-second bars like other files'. "
             f"Read any daily files on their own. If there are none, pass --bar-seconds {seconds}."
         )
+    return len(timing.days) > 1
+
+
+def _refuse_no_volume(block: Block, is_needed: bool) -> None:
+    layout = block.layout
+    if layout.has("total_volume"):
+        raise _running_total(block, "total_volume", "is headed as a running total")
+    refuse_unread_volume(block)
+    if is_needed:
+        raise layout.missing("volume")
+
+
+def _refuse_several_series(block: Block, daily: bool) -> None:
+    """Bars have one close for a name and time. Trades, or names taken for one, have more."""
+    layout, rows = block.layout, block.rows
+    if daily and layout.has("price", "quantity") and not layout.has("close"):
+        raise Unreadable(
+            "it lists prices and quantities by date, as a tradebook does, and not bars. Leave it "
+            "out. If each price is a day's close, pass --column close=HEADING."
+        )
+    is_named = "symbol" in layout.keys or layout.is_wide
+    # Within a day, a named bar may be recorded again as it grows.
+    if (is_named and not daily) or len(rows) <= CLOSES_PER_TIME * len(block.timing.times):
+        return
+    rows = block.some_names
+    closes = rows.columns["close" if layout.has("close") else "price"]
+    bars = rows.times // 1000 * len(rows.symbols) + rows.names
+    most = CLOSES_PER_TIME * len(np.unique(bars))
+    if len(rows) <= most or len(set(zip(bars, np.nan_to_num(closes), strict=True))) <= most:
+        return
+    lacking = ["time"] * daily if is_named else ["symbol", *["time"] * daily]
+    raise Unreadable(
+        f"it has several closes for each {'day' if daily else 'time'}, so it is not one series of "
+        f"bars, or has no column for {' or '.join(lacking)}. If it has one, pass "
+        f"{' or '.join(f'--column {field}=HEADING' for field in lacking)}."
+    )
+
+
+def _refuse_running_total(evidence: Evidence, volume: str, seconds: int) -> None:
+    """A few bars can rise by chance, so a short file is cleared by any like it that falls."""
+
+    def falls(block: Block) -> bool:
+        return len(block.rows) > 0 and _rising_share(block.steps(volume)[1]) < RISING_TOTAL
+
+    def any_falls(blocks: Iterator[Block]) -> bool:
+        return any(each(falls, islice(blocks, SAMPLE_FILES)))
+
+    first = evidence.first
+    if first.layout.chosen.issuperset(group[volume] for group in first.layout.values.values()):
+        return
+    levels, steps = first.steps(volume)
+    rises = steps[steps > 0]
+    if len(rises) < RISES_TO_DOUBT or _rising_share(steps) < RISING_TOTAL:
+        return
+    if np.median(rises) * FULL_SESSION_SECONDS / seconds < LEAST_GROWTH * np.nanmedian(levels):
+        return
+    if len(rises) >= RISES_TO_BE_SURE or not evidence.borrow("falls", any_falls):
+        raise _running_total(first, volume, "only rises through the day, like a running total")
+
+
+def _running_total(block: Block, meaning: str, sign: str) -> Unreadable:
+    at = next(iter(block.layout.values.values()))[meaning]
+    return Unreadable(
+        f"{block.layout.name(at)} {sign}, and a bar needs its own volume. Name that with --column "
+        "volume=HEADING, or export the differences. If this is each bar's own, pass "
+        f"{block.layout.flag('volume', at)}."
+    )
+
+
+def _rising_share(steps: Floats) -> float:
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return float(rises / (rises + falls)) if falls else 1
 
 
 def _all_times(blocks: Iterator[Block]) -> Timing | None:
     return reduce(Timing.pooled, some) if (some := sample(blocks)) else None
 
 
-def _volume(block: Block) -> Floats:
+def _volume(block: Block, name: str | None) -> Floats:
     written = block.rows.columns
-    order = VOLUMES if block.layout.has("price") else VOLUMES[1:]
-    if not (name := next((name for name in order if name in written), None)):
+    if not name:
         return np.zeros(len(block.rows))
     blank = np.isnan(written[name])
     return np.where(blank & block.of_indices, 0, written[name]) if blank.any() else written[name]
@@ -142,7 +224,7 @@ def _holds_ticks(block: Block) -> bool:
     """Ticks may carry the day's open, high and low so far, but that open never moves."""
     if not block.layout.has("price", *PRICES):
         return block.layout.has("price")
-    steps = block.steps("open")
+    _, steps = block.steps("open")
     return bool(np.count_nonzero(steps == 0) >= MOST * len(steps))
 
 
@@ -152,7 +234,9 @@ def _sure_length(timing: Timing) -> int | None:
 
 def _length(evidence: Evidence) -> int:
     first = evidence.first
-    if given := first.options.intraday_seconds:
+    given = first.options.intraday_seconds
+    first.timing.check_grid(given)
+    if given:
         if (found := _sure_length(first.timing)) not in (None, given):
             raise Unreadable(
                 f"its bars are {found} seconds long, not {given}. Leave out --bar-seconds: "
@@ -187,29 +271,30 @@ def _stamp(evidence: Evidence, seconds: int) -> Stamp:
         return stamp
     raise Unreadable(
         "its days' first and last bars do not show whether a bar is stamped with its start or "
-        "its end. Pass --stamp start (a full day's first bar reads 09:15) or --stamp end."
+        "its end. Pass --stamp start (a full day's first bar reads 09:15) or --stamp end. If its "
+        "times are not India's, pass --timezone."
     )
 
 
-def _tick_volume(evidence: Evidence) -> TickVolume:
+def _tick_volume(evidence: Evidence, volume: str | None) -> TickVolume:
     def by_steps(block: Block) -> TickVolume | None:
-        steps = block.steps("volume")
-        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        if rises + falls < STEPS_TO_BE_SURE:
+        _, steps = block.steps("volume")
+        if np.count_nonzero(np.abs(steps) > 0) < STEPS_TO_BE_SURE:
             return None
-        share = rises / (rises + falls)
+        share = _rising_share(steps)
         return "total" if share >= RISING_TOTAL else "each" if share <= RISING_BY_CHANCE else None
 
     first = evidence.first
     has, given = first.layout.has, first.options.tick_volume
     if has("total_volume") or has("volume", "quantity") or has("volume", "last_quantity"):
         return "total"
-    if has("quantity") or not _volume(first).any():
+    if has("quantity") or not _volume(first, volume).any():
         return "each" if has("quantity") else given or "total"
     if not has("volume") and given != "each":
         raise Unreadable(
             "it has the last trade's quantity but no running total, and snapshots miss trades. "
-            "Add the day's volume as a column, or pass --tick-volume each if every trade is there."
+            "Name the day's volume with --column cum_volume=HEADING, or pass --tick-volume each if "
+            "every trade is there."
         )
     if found := given or evidence.ask("volume", by_steps):
         return found

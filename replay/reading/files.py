@@ -22,7 +22,8 @@ MAX_FILES = 200_000
 PARQUET = {".parquet", ".pq"}
 JSON = {".json", ".jsonl", ".ndjson"}
 COMPRESSED: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-READABLE = {".csv", ".tsv", ".txt", ".zip", *PARQUET, *JSON}
+WORKBOOK = ".xlsx"
+READABLE = frozenset({".csv", ".tsv", ".txt", ".zip", *PARQUET, *JSON})
 DAMAGED = (
     OSError,
     EOFError,
@@ -39,7 +40,11 @@ class Unreadable(Exception):
     """What is wrong with a file and the remedy. `blame` adds the file's name."""
 
 
-class ListOfNames(Unreadable):
+class NotPrices(Unreadable):
+    """No table of times and prices was found."""
+
+
+class ListOfNames(NotPrices):
     """A table of symbols with no dates, such as their sectors. A folder may hold one."""
 
 
@@ -87,12 +92,14 @@ class File:
                 yield raw
 
 
-def find_files(paths: Sequence[Path], archives: ExitStack) -> list[File]:
+def find_files(
+    paths: Sequence[Path], archives: ExitStack, endings: frozenset[str] = READABLE
+) -> list[File]:
     """List each file once. Zip archives stay open until `archives` closes."""
     files: dict[Path, list[File]] = {}
     for path in paths:
         with blame(path):
-            found = sorted(islice(_walk(path), MAX_FILES + 1)) if path.is_dir() else [path]
+            found = sorted(islice(_walk(path, endings), MAX_FILES + 1)) if path.is_dir() else [path]
             if len(found) > MAX_FILES:
                 raise Unreadable(f"it holds more than {MAX_FILES:,} files. Name a smaller folder.")
             if not found:
@@ -100,7 +107,7 @@ def find_files(paths: Sequence[Path], archives: ExitStack) -> list[File]:
         for each in found:
             with blame(each):
                 if (real := each.resolve()) not in files:
-                    files[real] = _expand(each, each is path, archives)
+                    files[real] = _expand(each, each is path, archives, endings)
     return [file for members in files.values() for file in members]
 
 
@@ -118,17 +125,17 @@ def _hidden(name: str) -> bool:
 _ABOUT_THE_DATA = ("readme", "license", "licence")
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, endings: frozenset[str]) -> Iterator[Path]:
     for path in folder.iterdir():
         if _hidden(path.name):
             continue
         if path.is_dir():
-            yield from _walk(path)
-        elif _uncompressed(path).suffix.lower() in READABLE:
+            yield from _walk(path, endings)
+        elif _uncompressed(path).suffix.lower() in endings:
             yield path
 
 
-def _expand(path: Path, named: bool, archives: ExitStack) -> list[File]:
+def _expand(path: Path, named: bool, archives: ExitStack, endings: frozenset[str]) -> list[File]:
     size = path.stat().st_size
     if not path.is_file():
         raise Unreadable("it is a pipe or a device. Save the data to a file first.")
@@ -141,7 +148,7 @@ def _expand(path: Path, named: bool, archives: ExitStack) -> list[File]:
             member
             for member in listing.infolist()
             if not any(map(_hidden, PurePath(member.filename).parts))
-            and _uncompressed(PurePath(member.filename)).suffix.lower() in READABLE
+            and _uncompressed(PurePath(member.filename)).suffix.lower() in endings
         ]
     if not members:
         raise Unreadable(_NOTHING_READABLE)

@@ -19,7 +19,7 @@ from ...core.ticks import BarBuilder, Ticks
 from ...core.times import SECONDS_PER_DAY
 from .ahead import THREADS
 from .basis import with_basis
-from .files import Unreadable, find_files
+from .files import READABLE, WORKBOOK, Unreadable, find_files
 from .options import ReadOptions
 from .price_file import Context, Part, Piece, PriceFile
 from .rows import EPOCH, TICKS, Rows, join
@@ -53,10 +53,16 @@ def read_batches(
     """
     with ExitStack() as stack:
         context = Context(options, trading_hours(rules))
-        files = find_files(paths, stack)
+        files = find_files(paths, stack, READABLE | {WORKBOOK})
         if options.symbol:
             _refuse_one_symbol_for_several([file.plain_path for file in files], options.symbol)
         context.files = [PriceFile(file, context) for file in files]
+        for field, heading in options.columns:
+            if not any(file.has_column(heading) for file in context.files):
+                raise InputError(
+                    f"--column {field}={heading}: no file has a column {heading!r}. Give its "
+                    "heading, or its number counting from 1."
+                )
         pieces = [piece for file in context.files for piece in file.pieces()]
         pieces = [piece for piece in pieces if piece.first <= last and piece.last >= first]
         pieces.sort(key=lambda piece: piece.first)

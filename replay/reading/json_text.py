@@ -8,6 +8,7 @@ from typing import IO, Any
 import msgspec
 
 from .files import File, Unreadable
+from .layout import DATE
 
 MAX_JSON_BYTES = 64 << 20
 
@@ -38,31 +39,56 @@ def json_as_csv(file: File) -> IO[bytes]:
 
 
 def _records(node: Any, key: str = "") -> Iterator[Any]:
-    """Find the rows inside any envelope: lists of values, objects, or an object of columns."""
-    if isinstance(node, list):
-        if node and not isinstance(node[0], list | dict):
-            yield node
-        else:
-            for item in node:
-                yield from _records(item, key)
+    """Find the rows inside any envelope: lists of values, objects, or an object of columns.
+
+    Rows, or each column's cells, may be keyed by their dates.
+    """
+    if _is_flat(node, list):
+        yield node
+    elif isinstance(node, list):
+        for item in node:
+            yield from _records(item, key)
+    elif _is_dated(node):
+        for day, value in node.items():
+            for row in _records(value, key) if isinstance(value, list | dict) else [[value]]:
+                yield {"date": day} | row if isinstance(row, dict) else [day, *row]
     elif isinstance(node, dict):
-        columns = {
-            name: value
-            for name, value in node.items()
-            if isinstance(value, list) and value and not isinstance(value[0], list | dict)
+        nested: dict[str, Any] = {
+            name: value for name, value in node.items() if isinstance(value, list | dict)
         }
-        nested = {name: value for name, value in node.items() if isinstance(value, list | dict)}
+        columns = {name: value for name, value in nested.items() if _is_flat(value, list)}
+        dated = {name: v for name, v in nested.items() if _is_dated(v) and _is_flat(v, dict)}
         if len(columns) > 1:
             if len(set(map(len, columns.values()))) > 1:
                 raise Unreadable("its columns differ in length. Download it again.")
             for values in zip(*columns.values(), strict=True):
                 yield node | dict(zip(columns, values, strict=True))
-        elif nested and not any(name in node for name in ("last_price", "ltp", "close")):
-            for name, value in nested.items():
+        elif dated:
+            for day in dict.fromkeys(day for cells in dated.values() for day in cells):
+                yield {"date": day} | {name: cells.get(day) for name, cells in dated.items()}
+        elif nested and not _is_priced(node):
+            # Beside a table, an object with no price only describes it.
+            tables = {n: v for n, v in nested.items() if not _is_flat(v, dict) or _is_priced(v)}
+            for name, value in (tables or nested).items():
                 yield from _records(value, name if ":" in name else key)
         else:
             # Kite keys each quote by "NSE:INFY".
             yield {"symbol": key} | node if key else node
+
+
+def _is_flat(node: Any, kind: type) -> bool:
+    """Say whether this is a list or an object of plain values."""
+    values = node.values() if isinstance(node, dict) else node[:1] if isinstance(node, list) else []
+    is_plain = not any(isinstance(value, list | dict) for value in values)
+    return isinstance(node, kind) and bool(values) and is_plain
+
+
+def _is_dated(node: Any) -> bool:
+    return isinstance(node, dict) and bool(node) and all(map(DATE.match, node))
+
+
+def _is_priced(node: dict[str, Any]) -> bool:
+    return any(name in node for name in ("last_price", "ltp", "close"))
 
 
 def _flatten(node: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,41 +1,21 @@
-"""What each column of a file means, from its header or else from the shape of its first row."""
+"""What each column of a file means: by `--column`, its header, or the shape of its first row."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from ...core.bars import PRICES
-from ...core.ticks import BOOK_COLUMNS
-from .files import Unreadable
+from .files import NotPrices, Unreadable
+from .headings import KEYS, meaning_of, word
+from .options import FIELDS, IGNORE, Choices, field_of
+from .symbols import is_marked, looks_like_ticker, ticker
 
-# Headers are compared in lower case, letters and digits only. Earlier spellings win.
-KEYS = {
-    "moment": "ts timestamp datetime exchangetimestamp exchangetime start starttime barstart "
-    "opentime timestamputc datetimeutc timestampist datetimeist epoch t",
-    "date": "date tradedate traddt date1 indexdate historicaldate dtyyyymmdd yyyymmdd day dt",
-    "clock": "time tradetime hhmmss lasttradetime ltt",
-    "symbol": "symbol tradingsymbol ticker tckrsymb sym scrip stock indexname code instrument "
-    "scripname stockname symbolname name instrumenttoken token",
-    "series": "series sctysrs",
-    "expiry": "expiry expirydt xprydt expirydate",
-    "basis": "pricebasis",
-}
-VALUES = {
-    "open": "open openprice opnpric openindexvalue o",
-    "high": "high highprice hghpric highindexvalue h",
-    "low": "low lowprice lwpric lowindexvalue l",
-    "close": "close closeprice clspric closingindexvalue closingprice closelast c",
-    "price": "ltp lastprice lasttradedprice last price",
-    "volume": "volume vol tottrdqty ttltrdqnty ttltradgvol totaltradedquantity sharestraded v",
-    "total_volume": "cumvolume cumulativevolume volumetraded totalvolume volumetradefortheday vtt",
-    "quantity": "quantity qty size",
-    "last_quantity": "ltq lastquantity lasttradedquantity lastqty",
-    "n_ticks": "nticks ticks tickcount",
-}
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 DATE = re.compile(r"\d{8,19}(\.\d+)?$|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}")
 CLOCK = re.compile(r"\d{1,2}:\d\d")
+CHOSEN, PLAIN = 0, 1  # how vague a claim is: by `--column`, and by the clearest of headings
+HEADINGS_LISTED = 16
 
 
 @dataclass(frozen=True)
@@ -48,144 +28,227 @@ class Layout:
     header: tuple[str, ...]
     keys: dict[str, int]
     values: dict[str | None, dict[str, int]]
+    rivals: dict[int, tuple[str, int]]
+    """Unread columns with as good a claim to a meaning, and the column that has it."""
+    chosen: frozenset[int]
+    """The columns that `--column` speaks of."""
+    two_rows: bool = False
     headerless: bool = False
 
-    @property
+    @cached_property
     def value_positions(self) -> list[int]:
         return [position for group in self.values.values() for position in group.values()]
 
-    @property
-    def names_are_tokens(self) -> bool:
-        return _word(self.header[self.keys["symbol"]]).endswith("token")
+    @cached_property
+    def positions(self) -> list[int]:
+        """The columns to load."""
+        return sorted({*self.keys.values(), *self.value_positions, *self.rivals})
+
+    @cached_property
+    def unknown(self) -> list[int]:
+        """The columns that nothing has given a meaning."""
+        known = {*self.positions, *self.chosen}
+        return [at for at, h in enumerate(self.header) if at not in known and not meaning_of(h)]
 
     @property
+    def is_wide(self) -> bool:
+        return None not in self.values
+
+    @property
+    def names_are_tokens(self) -> bool:
+        return word(self.header[self.keys["symbol"]]).endswith("token")
+
+    @cached_property
     def is_nse_report(self) -> bool:
-        """Recognise a bhavcopy or NSE's quote page, which give prices as they traded."""
-        previous_close = {"prevclose", "prvsclsgpric"} & set(map(_word, self.header))
-        return "series" in self.keys and bool(previous_close)
+        """Recognise a bhavcopy, or NSE's quote page or API, which give prices as they traded."""
+        previous_close = {"prevclose", "prvsclsgpric", "previousclsprice"}
+        return "series" in self.keys and not previous_close.isdisjoint(map(word, self.header))
 
     @property
     def is_yahoo(self) -> bool:
-        two_rows = None not in self.values and self.header[0] in ("Price", "Date", "Datetime")
+        two_rows = self.two_rows and self.header[0] in ("Price", "Date", "Datetime")
         return two_rows or bool({"Adj Close", "Stock Splits"} & set(self.header))
 
     def has(self, *meanings: str) -> bool:
         return all(meaning in group for group in self.values.values() for meaning in meanings)
 
+    def name(self, at: int) -> str:
+        """Show a column by its heading, or by its number where that would not single it out."""
+        return quoted(self.header[at]) if self._has_own_heading(at) else f"column {at + 1}"
+
+    def flag(self, meaning: str, at: int) -> str:
+        """Spell the flag that gives a column a meaning, so that it can be pasted into a shell."""
+        heading = self.header[at].strip()
+        if not (self._has_own_heading(at) and re.fullmatch(r"[\w .()/%&<>-]{1,30}", heading)):
+            heading = str(at + 1)
+        choice = f"{field_of(meaning)}={heading}"
+        return f"--column {choice if re.fullmatch(r'[A-Za-z0-9_.=-]+', choice) else repr(choice)}"
+
     def missing(self, *meanings: str) -> Unreadable:
-        absent = [meaning for meaning in meanings if not self.has(meaning)]
+        absent = [field_of(meaning) for meaning in meanings if not self.has(meaning)]
         return Unreadable(
-            f"it has no column for {', '.join(absent)}. Its columns are {_listed(self.header)}. "
-            "Bars need a time, open, high, low, close and volume: add or rename what is missing."
+            f"it has no column for {', '.join(absent)}. Its columns are "
+            f"{listed(map(self.name, range(len(self.header))))}. Name the right one, as in "
+            f"--column {absent[0]}=HEADING, or add what is missing."
         )
+
+    def _has_own_heading(self, at: int) -> bool:
+        heading = self.header[at].strip()
+        return bool(heading) and not self.headerless and find(self.header, heading) == [at]
+
+
+def find(header: Sequence[str], heading: str) -> list[int]:
+    """Return the columns with a heading: as typed, else in any spelling, else as a number."""
+    found = [at for at, cell in enumerate(header) if cell.strip() == heading]
+    if not found and (plain := re.sub(r"[\W_]", "", heading.lower())):
+        found = [at for at, h in enumerate(header) if re.sub(r"[\W_]", "", h.lower()) == plain]
+    return found or [at for at in range(len(header)) if str(at + 1) == heading]
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    known = {_MEANINGS[word][0] for word in map(_word, cells) if word in _MEANINGS}
-    return len(known) >= 2 and not any(DATE.match(cell.strip()) for cell in cells)
+    return len(_meanings(cells)) >= 2 and not any(DATE.match(cell.strip()) for cell in cells)
+
+
+def heads(cells: Sequence[str], below: Sequence[str]) -> bool:
+    """Recognise a header by its place, whatever its words: names above a date and numbers."""
+    cells, below = ([cell.strip() for cell in row] for row in (cells, below))
+    fits = len(cells) > 1 and abs(len(cells) - len(below)) <= 1 and all(cells[1:-1] or cells[1:])
+    is_data = any(map(DATE.match, below)) and any(map(NUMBER.fullmatch, below))
+    return fits and is_data and not any(map(DATE.match, cells))
 
 
 def is_ticker_row(cells: Sequence[str]) -> bool:
     """Say whether this is the row of a wide file's header that names each column's symbol."""
-    return len(cells) > 1 and _word(cells[0]) in ("ticker", "symbols") and not is_header(cells)
+    return len(cells) > 1 and word(cells[0]) in ("ticker", "symbols") and not is_header(cells)
 
 
 @lru_cache(maxsize=64)
-def from_header(header: tuple[str, ...], tickers: tuple[str, ...] = ()) -> Layout:
+def from_header(header: tuple[str, ...], choices: Choices, tickers: tuple[str, ...] = ()) -> Layout:
+    claims = [
+        (CHOSEN, at, FIELDS[field]) for field, heading in choices for at in find(header, heading)
+    ]
+    chosen, settled = frozenset(at for _, at, _ in claims), {meaning for *_, meaning in claims}
+    if settled & {"date", "clock"}:
+        settled.add("moment")
+    for at, known in enumerate(map(meaning_of, header)):
+        if known and at not in chosen and known[0] not in settled:
+            claims.append((known[1], at, known[0]))
+    claims = sorted(claim for claim in claims if claim[2] != IGNORE)
+    two_rows = bool(tickers)
+    if not two_rows and (closes := _closes_by_symbol(header, claims, chosen)):
+        tickers, claims = header, claims + [(PLAIN, at, "close") for at in closes]
+
     keys: dict[str, int] = {}
     values: dict[str | None, dict[str, int]] = {}
-    known = [(_MEANINGS[w], at) for at, w in enumerate(map(_word, header)) if w in _MEANINGS]
-    for (meaning, _), at in sorted(known, key=lambda column: column[0][1]):
+    rivals: dict[int, tuple[str, int]] = {}
+    vagueness_of = {at: vagueness for vagueness, at, _ in claims}
+    for vagueness, at, meaning in claims:
         if meaning in KEYS:
-            keys.setdefault(meaning, at)
+            group = keys
         elif not tickers:
-            values.setdefault(None, {}).setdefault(meaning, at)
-        elif 0 < at < len(tickers) and tickers[at].strip():
-            values.setdefault(tickers[at], {}).setdefault(meaning, at)
+            group = values.setdefault(None, {})
+        elif at < len(tickers) and tickers[at].strip() and (at or not two_rows):
+            group = values.setdefault(ticker(tickers[at]), {})
+        else:
+            continue
+        if (holder := group.setdefault(meaning, at)) != at and vagueness == vagueness_of[holder]:
+            rivals[at] = meaning, holder
     if "moment" in keys:
+        beside = [keys[meaning] for meaning in ("date", "clock") if meaning in keys]
+        rivals |= {at: ("moment", keys["moment"]) for at in beside if vagueness_of[at] == PLAIN}
         keys.pop("clock", None)
         keys["date"] = keys.pop("moment")
     elif "date" not in keys and "clock" in keys:
         keys["date"] = keys.pop("clock")
-    elif "date" not in keys:
-        # pandas saves its index first, or in Parquet under a name of its own.
-        if "__index_level_0__" in header:
-            keys["date"] = header.index("__index_level_0__")
-        elif tickers or (header and _word(header[0]) in ("", "index", "unnamed0")):
-            keys["date"] = 0
+    elif "date" not in keys and (index := 0 if two_rows else _pandas_index(header)) is not None:
+        keys["date"] = index
     for group in values.values():
         if "close" not in group and "open" in group and "price" in group:
             group["close"] = group.pop("price")  # Investing.com calls the close "Price".
-    layout = Layout(header, keys, values)
-    prices = {meaning for group in values.values() for meaning in group} & {*PRICES, "price"}
-    if not prices and "date" in keys and values and layout.has("bid", "ask"):
-        raise layout.missing("last_price")
-    if not prices or ("date" not in keys and prices == {"price"}):
-        raise not_prices(header)
-    if "date" not in keys:
-        raise layout.missing("time")
+    read = {*keys.values(), *(at for group in values.values() for at in group.values())}
+    rivals = {at: rival for at, rival in rivals.items() if rival[1] in read}
+    return _checked(Layout(header, keys, values, rivals, chosen, two_rows))
+
+
+def _checked(layout: Layout) -> Layout:
+    prices = {meaning for group in layout.values.values() for meaning in group} & {*PRICES, "price"}
+    is_timed = "date" in layout.keys
+    if not prices and is_timed and layout.values and layout.has("bid", "ask"):
+        raise layout.missing("price")
+    if not prices or (not is_timed and prices == {"price"}):
+        raise not_prices(layout.header)
+    if not is_timed:
+        raise layout.missing("clock")
     if not layout.has(*PRICES) and prices - {"close", "price"}:
         raise layout.missing(*PRICES)
     return layout
 
 
-def from_shape(cells: Sequence[str]) -> Layout | None:
+def _pandas_index(header: tuple[str, ...]) -> int | None:
+    """pandas saves its index first, or in Parquet under a name of its own."""
+    if "__index_level_0__" in header:
+        return header.index("__index_level_0__")
+    return 0 if header and word(header[0]) in ("", "index", "unnamed0") else None
+
+
+def _closes_by_symbol(
+    header: tuple[str, ...], claims: list[tuple[int, int, str]], chosen: frozenset[int]
+) -> list[int]:
+    """Find the columns of a table that has only its times, and closes headed by their symbols."""
+    if any(meaning not in ("moment", "date", "clock") for *_, meaning in claims):
+        return []
+    taken = {*(at for _, at, _ in claims), *chosen, _pandas_index(header)}
+    others = {
+        at: cell.strip() for at, cell in enumerate(header) if at not in taken and cell.strip()
+    }
+    marked = [at for at, heading in others.items() if is_marked(heading)]
+    are_symbols = all(at in marked or looks_like_ticker(heading) for at, heading in others.items())
+    return list(others) if are_symbols and (marked or len(others) > 1) else []
+
+
+def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
     """Recognise a headerless row: [symbol,] date, [time,] open, high, low, close[, volume]."""
     cells = [cell.strip() for cell in cells]
-    keys = {} if not cells or DATE.match(cells[0]) else {"symbol": 0}
-    keys["date"] = len(keys)
-    if len(cells) < len(keys) + len(PRICES) or not DATE.match(cells[keys["date"]]):
+    keys = ["date"] if not cells or DATE.match(cells[0]) else ["symbol", "date"]
+    if len(cells) < len(keys) + len(PRICES) or not DATE.match(cells[len(keys) - 1]):
         return None
     if CLOCK.match(cells[len(keys)]):
-        keys["clock"] = len(keys)
+        keys.append("time")
     numbers = cells[len(keys) : len(keys) + 5]
     if sum(bool(NUMBER.fullmatch(cell)) for cell in numbers) < len(PRICES):
         return None
-    meanings = (*PRICES, "volume")[: len(numbers)]
-    values = {meaning: len(keys) + at for at, meaning in enumerate(meanings)}
-    return Layout((*keys, *meanings), keys, {None: values}, headerless=True)
+    header = (*keys, *PRICES, "volume", *[""] * len(cells))[: len(cells)]
+    return replace(from_header(header, choices), headerless=True)
 
 
 def is_list_of_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Recognise a table of symbols that cannot be prices under other headings: it has no dates."""
-    known = {_MEANINGS[word][0] for word in map(_word, header) if word in _MEANINGS}
+    known = _meanings(header)
     dated = any(DATE.match(cell.strip()) or CLOCK.search(cell) for row in rows for cell in row)
     timed_or_priced = known & {"moment", "date", "clock", *PRICES}
     return bool(rows) and "symbol" in known and not timed_or_priced and not dated
 
 
-def not_prices(cells: Sequence[str]) -> Unreadable:
-    return Unreadable(
-        f"this is not a price file: it has no columns of times and prices, but {_listed(cells)}. "
-        "Leave out lists of instruments, corporate actions and the like. If it does hold prices, "
-        "give it a header such as symbol,time,open,high,low,close,volume."
+def not_prices(cells: Sequence[str]) -> NotPrices:
+    return NotPrices(
+        "this is not a price file, or its headings are not known: no times and prices were found "
+        f"among {listed(map(quoted, cells))}. Leave out lists of instruments, corporate actions "
+        "and the like. If it does hold prices, name their columns, as in --column time=HEADING "
+        "--column close=HEADING, or give it a header such as symbol,time,open,high,low,close,"
+        "volume. A table of closes needs each symbol in capitals."
     )
 
 
-def _listed(cells: Sequence[str]) -> str:
-    shown = ", ".join(repr(cell.strip()[:30]) for cell in cells[:12])
-    return f"{shown}, ..." if len(cells) > 12 else shown
+def quoted(cell: str) -> str:
+    """Show a file's own text so that a terminal takes none of it for a command."""
+    return repr(cell.strip()[:40])
 
 
-@lru_cache(maxsize=4096)
-def _word(name: str) -> str:
-    """Reduce a header to its letters and digits, without a unit such as "(Rs.)"."""
-    return re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", name.lower())
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - HEADINGS_LISTED:,} more" if len(names) > HEADINGS_LISTED else ""
+    return ", ".join(names[:HEADINGS_LISTED]) + more
 
 
-def _book_spellings(column: str) -> str:
-    side, level = column[:3], column[-1] if column[-1].isdigit() else "1"
-    sides = (side, f"best{side}", *(("buy",) if side == "bid" else ("sell", "offer")))
-    kinds = ("qty", "quantity", "size") if "qty" in column else ("", "price")
-    spellings = [f"{s}{k}{level} {s}{level}{k} depth{s}{level}{k}" for s in sides for k in kinds]
-    if level == "1":
-        # A bare "buy_quantity" is the whole book's, so only the price goes by that name.
-        spellings += [f"{s}{k}" for s in sides for k in kinds if k == "price" or s in sides[:2]]
-    return " ".join(spellings)
-
-
-_MEANINGS = {
-    word: (meaning, rank)
-    for meaning, words in (KEYS | VALUES | {c: _book_spellings(c) for c in BOOK_COLUMNS}).items()
-    for rank, word in enumerate(words.split())
-}
+def _meanings(cells: Sequence[str]) -> set[str]:
+    return {known[0] for known in map(meaning_of, cells) if known}

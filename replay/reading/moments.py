@@ -59,14 +59,22 @@ def read_moments(
     dates: pa.Array, clocks: pa.Array | None, order: DateOrder, zone_name: str | None
 ) -> Ints:
     """Return instants, `MISSING` where a cell is no time. With no zone, it is exchange time."""
+    return in_zone(*as_written(dates, clocks, order), zone_name)
+
+
+def as_written(
+    dates: pa.Array, clocks: pa.Array | None, order: DateOrder
+) -> tuple[Ints, Flags | bool]:
+    """Return milliseconds, and whether they are UTC rather than a wall clock's."""
     moments, zoned = _read(dates, order)
-    if clocks is not None:
-        if _has_dates(clocks):
-            moments, zoned = _read(clocks, order)
-        else:
-            days = (moments + zoned * IST_OFFSET_SECONDS * 1000) // DAY_MS
-            since_midnight, zoned = _clocks(clocks)
-            moments = days * DAY_MS + since_midnight
+    if clocks is None:
+        return moments, zoned
+    days = (moments + zoned * IST_OFFSET_SECONDS * 1000) // DAY_MS
+    since_midnight, zoned = _clocks(clocks)
+    return days * DAY_MS + since_midnight, zoned
+
+
+def in_zone(moments: Ints, zoned: Flags | bool, zone_name: str | None) -> Ints:
     if not np.all(zoned):
         moments = moments - np.where(zoned, 0, _zone_offsets(moments, zone_name))
     if moments.min() < EARLIEST or moments.max() >= LATEST:
@@ -74,7 +82,7 @@ def read_moments(
     return moments
 
 
-def _has_dates(clocks: pa.Array) -> bool:
+def has_dates(clocks: pa.Array) -> bool:
     """Say whether a "time" column beside a "date" column holds whole timestamps."""
     if pa.types.is_time(clocks.type) or pa.types.is_duration(clocks.type):
         return False
@@ -100,7 +108,6 @@ def typed(array: pa.Array) -> pa.Array:
 
 
 def _read(array: pa.Array, order: DateOrder) -> tuple[Ints, Flags | bool]:
-    """Return milliseconds, and whether they are UTC rather than a wall clock's."""
     array = typed(array)
     if pa.types.is_date(array.type):
         array = array.cast(pa.timestamp("ms"))

@@ -1,8 +1,9 @@
 """The flags that settle what a file leaves open."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ...core.errors import InputError
@@ -11,7 +12,34 @@ from ...core.times import IST, SECONDS_PER_DAY
 Stamp = Literal["start", "end"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 TickVolume = Literal["total", "each"]
+Choices = tuple[tuple[str, str], ...]
 MAX_BAR_SECONDS = 14_400
+INDIA = ("Asia/Kolkata", "Asia/Calcutta")
+
+IGNORE = "ignore"
+_PLAIN = ("date", "symbol", "series", "open", "high", "low", "close", "volume", "price", "n_ticks")
+_BOOK = [
+    f"{side}{level}" for level in ("", *"2345") for side in ("bid", "ask", "bid_qty", "ask_qty")
+]
+# What `--column` calls each meaning.
+FIELDS = {"time": "clock", "cum_volume": "total_volume", "qty": "quantity"} | {
+    name: name for name in (*_PLAIN, *_BOOK, IGNORE)
+}
+_FIELD_OF = {meaning: field for field, meaning in FIELDS.items()} | {"moment": "time"}
+
+
+def field_of(meaning: str) -> str:
+    return _FIELD_OF.get(meaning, meaning)
+
+
+class Reading(NamedTuple):
+    """How one file was read. Files that were read alike have the same `bars` and `columns`."""
+
+    file: str
+    symbol: str
+    """Empty where the file holds its own."""
+    bars: str
+    columns: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +54,10 @@ class ReadOptions:
     tick_volume: TickVolume | None = None
     adjusted: bool | None = None
     as_of: date | None = None
+    columns: Choices = ()
+    """Each `--column`, as a field and a heading."""
+    on_reading: Callable[[Reading], None] | None = None
+    """No flag: it is told how each file was read, perhaps twice and from any thread."""
 
     @property
     def intraday_seconds(self) -> int | None:
@@ -39,6 +71,13 @@ class ReadOptions:
         ):
             if value is not None and value not in choices:
                 raise InputError(f"{flag} cannot be '{value}'. Choose from: {', '.join(choices)}.")
+        for field, heading in self.columns:
+            if field not in FIELDS or not heading:
+                raise InputError(
+                    f"--column cannot be {f'{field}={heading}'.rstrip('=')!r}. Give FIELD=HEADING, "
+                    f"such as close=intc. The fields are time, {', '.join(_PLAIN)}, cum_volume, "
+                    f"qty, bid, ask, bid_qty, ask_qty (to ask_qty5) and {IGNORE}."
+                )
         seconds = self.bar_seconds
         if seconds not in (None, SECONDS_PER_DAY) and seconds not in range(1, MAX_BAR_SECONDS + 1):
             raise InputError(

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
+from functools import cached_property
 from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY
-from .cells import Cells, view
-from .files import File
-from .layout import Layout, from_header
+from .cells import SAMPLE_ROWS, Cells, FirstCells, view
+from .files import File, Unreadable
+from .layout import Layout, from_header, quoted
 from .moments import UNIT_PER_SECOND
 from .options import ReadOptions
 from .rows import date_of
@@ -45,23 +46,43 @@ class Parquet:
         # pandas saves a two-row header as "('Close', 'INFY.NS')".
         pairs = [m.groups() if (m := _WIDE_NAME.fullmatch(n)) else (n, "") for n in schema.names]
         header, tickers = zip(*pairs, strict=True) if pairs else ((), ())
-        self.layout: Layout = from_header(header, tickers if any(tickers) else ())
+        self.layout: Layout = from_header(header, options.columns, tickers if any(tickers) else ())
+        if len(set(self._names)) < len(self._names):
+            doubled = quoted(max(self._names, key=self._names.count))
+            raise Unreadable(f"it has two columns named {doubled}. Save it with only one of them.")
         self._time = schema.field(self.layout.keys["date"])
         zoned = getattr(self._time.type, "tz", None)
         # A wall clock in another zone, or one given in a second column, can be a day either way.
         self._slack_days = int(bool(options.timezone and not zoned) or "clock" in self.layout.keys)
+        # A time that was chosen by hand need not be near the date beside it.
+        self._is_bounded = self.layout.keys.get("clock") not in self.layout.chosen
         self.groups = [
             self._describe(self._metadata.row_group(number))
             for number in range(self._metadata.num_row_groups)
         ]
 
-    def read(self, group: int | None) -> Iterator[tuple[Layout, Cells, float]]:
+    def read(self, group: int | None) -> Iterator[tuple[Layout, Cells, FirstCells, float]]:
         """Yield batches of one row group or of all, each with the bytes that it took."""
-        keys = self.layout.keys
-        wanted = {at: self._names[at] for at in (*keys.values(), *self.layout.value_positions)}
+        wanted = {at: self._names[at] for at in self.layout.positions}
         for batch in self._batches(group, list(wanted.values())):
             cells = {at: batch[name] for at, name in wanted.items()}
-            yield self.layout, cells, self._file.size * len(batch) / self.rows
+            yield self.layout, cells, self._first_cells, self._file.size * len(batch) / self.rows
+
+    def _first_cells(self, at: int) -> list[str]:
+        cells = self._sample[self._names[at]]
+        with suppress(pa.ArrowException):  # a list, say, which could be no field
+            words = cells.cast(pa.string()).drop_null().to_pylist()
+            return list(filter(None, map(str.strip, words)))
+        return []
+
+    @cached_property
+    def _sample(self) -> pa.RecordBatch:
+        names = [self._names[at] for at in self.layout.unknown]
+        with self._open() as source:
+            parquet = pq.ParquetFile(
+                source, metadata=self._metadata, buffer_size=1 << 18, pre_buffer=False
+            )
+            return next(parquet.iter_batches(SAMPLE_ROWS, columns=names, use_threads=False))
 
     def earliest_from_each_batch(self, group: int) -> Iterator[date]:
         """Bound the dates still to come, so that a long row group in time order streams."""
@@ -103,7 +124,8 @@ class Parquet:
     def _describe(self, group: pq.RowGroupMetaData) -> Group:
         columns = (group.column(at) for at in range(group.num_columns))
         found = next((c.statistics for c in columns if c.path_in_schema == self._time.name), None)
-        if pa.types.is_timestamp(self._time.type) and found and found.has_min_max:
+        is_timed = self._is_bounded and pa.types.is_timestamp(self._time.type)
+        if is_timed and found and found.has_min_max:
             first = self._day(found.min_raw) - self._slack_days
             last = self._day(found.max_raw) + self._slack_days
             if 0 < first <= last < MAX_DAY:

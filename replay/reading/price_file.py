@@ -11,15 +11,21 @@ from typing import NamedTuple
 
 from .block import Block
 from .convention import Convention, settle
+from .description import describe
+from .doubts import refuse_other_tables, refuse_rivals, refuse_unread_symbol
 from .evidence import SAMPLE_FILES, Evidence
-from .files import JSON, PARQUET, File, ListOfNames, Unreadable, blame
+from .files import JSON, PARQUET, WORKBOOK, File, ListOfNames, NotPrices, Unreadable, blame
 from .json_text import json_as_csv
+from .layout import find
 from .moments import date_order
 from .options import DateOrder, ReadOptions
 from .parquet import Parquet
 from .rows import Rows
 from .text import read_text
 from .timing import Hours
+from .workbook import workbook_as_csv
+
+_AS_CSV = dict.fromkeys(JSON, json_as_csv) | {WORKBOOK: workbook_as_csv}
 
 
 class Part(NamedTuple):
@@ -73,36 +79,58 @@ class PriceFile:
             for number, (rows, first, last) in enumerate(self._parquet.groups)
         ]
 
+    def has_column(self, heading: str) -> bool:
+        with blame(self.path):
+            block = next(self._blocks(), None)
+        return bool(block and find(block.layout.header, heading))
+
     def _read(self, group: int | None = None) -> Iterator[Part]:
         with blame(self._file.path):
             bounds: Iterator[date] = repeat(date.min)
             if self._parquet and group is not None:
                 bounds = self._parquet.earliest_from_each_batch(group)
             for block, earliest in zip(self._blocks(group), bounds, strict=False):
+                if not self._convention:
+                    refuse_other_tables(block)
+                    refuse_unread_symbol(block)
+                refuse_rivals(block)
                 if not _has_rows(block):
                     continue
                 if not self._convention:
-                    # Always from the file's first rows, however they are cut into groups.
-                    is_grouped = self._parquet and len(self._parquet.groups) > 1
-                    first = next(filter(_has_rows, self._blocks())) if is_grouped else block
-                    self._convention = settle(self._evidence(first))
+                    self._convention = self._settle(block)
                 yield Part(self._convention.apply(block), block.size_bytes, earliest)
             if self._file.named and group is None and not self._convention:
                 raise Unreadable("it has a header but no rows. Export it again with a wider range.")
+
+    def _settle(self, first: Block) -> Convention:
+        # Always from the file's first rows, however they are cut into groups.
+        if self._parquet and len(self._parquet.groups) > 1:
+            first = next(filter(_has_rows, self._blocks()))
+        convention = settle(self._evidence(first))
+        if on_reading := first.options.on_reading:
+            on_reading(describe(first, convention))
+        return convention
 
     def _blocks(self, group: int | None = None) -> Iterator[Block]:
         file, context = self._file, self._context
         if self._parquet:
             batches = self._parquet.read(group)
         else:
-            batches = read_text(partial(json_as_csv, file) if file.suffix in JSON else file.open)
+            as_csv = _AS_CSV.get(file.suffix)
+            batches = read_text(
+                partial(as_csv, file) if as_csv else file.open, context.options.columns
+            )
         try:
             for batch in batches:
                 yield Block(file, *batch, context.options, context.hours, self._settle_date_order)
-        except ListOfNames:
-            if file.named:
+        except NotPrices as error:
+            # Neither a list nor a workbook that opens can be a broken download.
+            is_list = isinstance(error, ListOfNames)
+            if file.named or not (is_list or file.suffix == WORKBOOK):
                 raise
-            _note_passed_over(file.path)
+            _note_passed_over(
+                file.path, "it lists symbols, and no prices." if is_list else str(error)
+            )
 
     def _settle_date_order(self, block: Block) -> DateOrder:
         if not self._date_order:
@@ -128,8 +156,8 @@ class PriceFile:
 
 
 @cache  # A file is opened more than once, and one line is enough.
-def _note_passed_over(path: PurePath) -> None:
-    logging.getLogger(__name__).warning(f"Passing over {path}: it lists symbols, and no prices.")
+def _note_passed_over(path: PurePath, reason: str) -> None:
+    logging.getLogger(__name__).warning(f"Passing over {path}: {reason}")
 
 
 def _has_rows(block: Block) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import PurePath
 from unicodedata import normalize
 
@@ -19,12 +20,15 @@ _DATES = re.compile(
     re.IGNORECASE,
 )
 _NOT_A_TICKER = re.compile(
-    r"nse|eq|equity|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|prices?|"
+    r"nse?|eq|equity|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|prices?|"
     r"ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )
+_JOINED_INDEX = re.compile(r"(?<![a-z])(nifty|india(?=[_-]vix))([_-][a-z\d&]+)+", re.IGNORECASE)
+_TICKER = re.compile(r"(?=.*[A-Z])[A-Z\d][A-Z\d&-]{1,19}|(?i:nifty|india vix).*")
+_MARKED = re.compile(r"\^\w+|.+(\.BO|=[FX])", re.IGNORECASE)
 
 
 @lru_cache(maxsize=100_000)
@@ -41,6 +45,15 @@ def is_index(symbol: str) -> bool:
     return bool(_INDEX.search(symbol))
 
 
+def looks_like_ticker(text: str) -> bool:
+    return bool(_TICKER.fullmatch(text))
+
+
+def is_marked(text: str) -> bool:
+    """Say whether a vendor's mark, as in INFY.NS or ^NSEI, shows that this is a symbol."""
+    return bool(VENDOR_MARKS.search(text.strip().upper()) or _MARKED.fullmatch(text.strip()))
+
+
 def ticker_in_name(path: PurePath) -> str:
     """Find the one ticker in a file's name, or in its folder's when the file is just dated."""
     for part in reversed(path.parts):
@@ -52,7 +65,8 @@ def ticker_in_name(path: PurePath) -> str:
     if len(words) != 1:
         raise Unreadable(
             "it has no symbol column, and its name does not give one. Name the file after its "
-            "symbol, like INFY.csv, or for a single stock pass --symbol."
+            "symbol, like INFY.csv, or for a single stock pass --symbol. If a column does hold "
+            "it, pass --column symbol=HEADING."
         )
     return ticker(words[0])
 
@@ -60,8 +74,32 @@ def ticker_in_name(path: PurePath) -> str:
 def _candidates(name: str) -> list[str]:
     if nse_download := re.search(r"Quote-Equity-(.+?)-(EQ|BE|\d\d-\d\d-\d{4})", name):
         return [nse_download[1]]
+    name = _JOINED_INDEX.sub(_spaced, _DATES.sub("_", name))
     if index := re.search(r"(?i)(?<![a-z])(nifty(?: (?!hist|data|min)[a-z\d&]+)+|india vix)", name):
-        return [_DATES.sub("", index[1])]
-    words = [word.strip("-") for word in re.split(r"[_ ,()]+", _DATES.sub("_", name))]
+        return [index[1]]
+    words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
     words = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
     return [word for word in words if word.isupper()] or words
+
+
+def _spaced(name: re.Match[str]) -> str:
+    """Put spaces in an index's name, up to a word in another style or one such as "daily"."""
+    first, *rest = re.split("[_-]", name[0])
+
+    def belongs(word: str) -> bool:
+        if word.isdigit():
+            return int(word) % 50 == 0 and word[0] != "0"  # other numbers are minutes or parts
+        is_alike = len(word) > 1 and word.isupper() >= first.isupper()
+        return is_alike and not _NOT_A_TICKER.fullmatch(word)
+
+    own = " ".join([first, *takewhile(belongs, rest)])
+    return own + name[0][len(own) :]
+
+
+def _without_labels(word: str) -> str:
+    """Take NSE- or -daily off a ticker, which may have hyphens of its own, as BAJAJ-AUTO does."""
+    parts = word.strip("-").split("-")
+    own = [
+        at for at, part in enumerate(parts) if part.isdigit() or not _NOT_A_TICKER.fullmatch(part)
+    ]
+    return "-".join(parts[own[0] : own[-1] + 1] if own else parts[:1])

@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from . import layout as layouts
-from .cells import Cells, as_arrow, numbers
+from .cells import SAMPLE_ROWS, Cells, FirstCells, as_arrow, numbers
 from .files import ListOfNames, Unreadable
 from .layout import Layout
+from .options import Choices
 
 BLOCK_BYTES = 8 << 20
 HEAD_BYTES = 1 << 14
 MAX_TITLE_LINES = 50
-SAMPLE_LINES = 30
 SEPARATORS = ",;\t| "
 _DECIMAL_COMMA = re.compile(r"\d,(\d{1,2}|\d{4,})\s*$|\d\.\d{3},\d")
 _DECIMAL_POINT = re.compile(r"\d\.(\d{1,2}|\d{4,})\s*$|\d,\d{3}\.\d")
@@ -30,15 +30,20 @@ class Dialect(NamedTuple):
     header_bytes: int
     width: int
     decimal_comma: bool
+    sample: list[list[str]]
+
+    def first_cells(self, at: int) -> list[str]:
+        rows = (row for row in self.sample if at < len(row) and not _is_note(row))
+        return [cell for row in rows if (cell := row[at].strip())]
 
 
 def read_text(
-    open_: Callable[[], AbstractContextManager[IO[bytes]]],
-) -> Iterator[tuple[Layout, Cells, float]]:
+    open_: Callable[[], AbstractContextManager[IO[bytes]]], choices: Choices
+) -> Iterator[tuple[Layout, Cells, FirstCells, float]]:
     """Yield each block's columns, with the count of bytes that it took."""
     with open_() as stream:
         block = stream.read(BLOCK_BYTES)
-        dialect = _sniff(block[: _head_length(block)])
+        dialect = _sniff(block[: _head_length(block)], choices)
         start = dialect.header_bytes
         while block:
             more = stream.read(BLOCK_BYTES) if len(block) >= BLOCK_BYTES else b""
@@ -46,7 +51,7 @@ def read_text(
             if not stop:
                 raise Unreadable(f"it has a line of over {BLOCK_BYTES:,} bytes. Export it again.")
             if cells := _parse(pa.py_buffer(block)[start:stop], dialect):
-                yield dialect.layout, cells, stop
+                yield dialect.layout, cells, dialect.first_cells, stop
             block, start = block[stop:] + more, 0
 
 
@@ -55,12 +60,13 @@ def _head_length(block: bytes) -> int:
     return max(HEAD_BYTES, 20 * block.find(b"\n"))
 
 
-def _sniff(head: bytes) -> Dialect:
+def _sniff(head: bytes, choices: Choices) -> Dialect:
     if b"\0" in head[:1000]:
         raise Unreadable(
-            "it is not UTF-8 text, Parquet or JSON. From a spreadsheet, save it as 'CSV UTF-8'."
+            "it is not UTF-8 text, Parquet, JSON or .xlsx. From a spreadsheet, save it as "
+            "'CSV UTF-8'."
         )
-    raw_lines = head.splitlines(keepends=True)[: MAX_TITLE_LINES + SAMPLE_LINES]
+    raw_lines = head.splitlines(keepends=True)[: MAX_TITLE_LINES + SAMPLE_ROWS]
     lines = [line.decode("utf-8", "replace").lstrip("\ufeff") for line in raw_lines]
     if not any(map(str.strip, lines)):
         raise Unreadable("the file is empty. Export it again, or remove it.")
@@ -68,7 +74,7 @@ def _sniff(head: bytes) -> Dialect:
     for at, line in enumerate(lines[:MAX_TITLE_LINES]):
         for separator in (separator for separator in SEPARATORS if separator in line):
             try:
-                found = _table_at(lines, at, separator, may_lack_header=not refusal)
+                found = _table_at(lines, at, separator, choices, may_lack_header=not refusal)
             except Unreadable as error:
                 # A title can look like a header, so later lines still get their chance.
                 refusal = refusal or error
@@ -87,7 +93,7 @@ def _split(lines: list[str], separator: str) -> Any:
 
 
 def _table_at(
-    lines: list[str], at: int, separator: str, may_lack_header: bool
+    lines: list[str], at: int, separator: str, choices: Choices, may_lack_header: bool
 ) -> tuple[Layout, int] | None:
     """Return the layout and the first line of data, if the table begins at line `at`."""
     reader = _split(lines[at:], separator)
@@ -97,21 +103,23 @@ def _table_at(
     if layouts.is_ticker_row(first) and not any(map(layouts.NUMBER.fullmatch, second)):
         first, second = second, first
     if layouts.is_ticker_row(second):
-        return layouts.from_header(tuple(first), tuple(second)), at + reader.line_num
-    if layouts.is_header(first):
-        return layouts.from_header(tuple(first)), after_first
-    if may_lack_header and (layout := layouts.from_shape(first)):
+        return layouts.from_header(tuple(first), choices, tuple(second)), at + reader.line_num
+    if layouts.is_header(first) or layouts.heads(
+        first, second if any(second) else next(reader, [])
+    ):
+        return layouts.from_header(tuple(first), choices), after_first
+    if may_lack_header and (layout := layouts.from_shape(first, choices)):
         # Under a header that is not understood, the usual order of columns would be a guess.
         above = (sum(map(bool, row)) for row in _split(lines[:at], separator))
-        if max(above, default=0) < len(layout.header):
+        if max(above, default=0) < sum(map(bool, layout.header)):
             return layout, at
     return None
 
 
 def _dialect(layout: Layout, separator: str, header_bytes: int, body: list[str]) -> Dialect:
     positions = layout.value_positions
-    needed = max(*positions, *layout.keys.values()) + 1
-    rows = [row for row in _split(body[:SAMPLE_LINES], separator) if len(row) >= needed]
+    needed = layout.positions[-1] + 1
+    rows = [row for row in _split(body[:SAMPLE_ROWS], separator) if len(row) >= needed]
     # Rows may have more cells than the header, or fewer, when only one ends in a separator.
     widths = [len(row) for row in rows if layout.headerless or not any(row[len(layout.header) :])]
     width = max(widths, key=widths.count, default=len(layout.header))
@@ -119,9 +127,11 @@ def _dialect(layout: Layout, separator: str, header_bytes: int, body: list[str])
     comma = any(_DECIMAL_COMMA.search(value) for value in values if "," in value)
     comma = comma and not any(map(_DECIMAL_POINT.search, values))
     # Skip the row under a wide file's header, which names only the date column.
-    if None not in layout.values and body and not re.search(r"\d", body[0]):
+    if layout.two_rows and body and not re.search(r"\d", body[0]):
         header_bytes += len(body[0].encode())
-    return Dialect(layout, separator, header_bytes, width, comma)
+    # The last line may have been cut where the head ends.
+    sample = rows[:-1] if len(rows) > 5 else rows
+    return Dialect(layout, separator, header_bytes, width, comma, sample)
 
 
 def _parse(block: pa.Buffer, dialect: Dialect) -> Cells:
@@ -145,7 +155,8 @@ def _columns(block: pa.Buffer, dialect: Dialect, number_type: pa.DataType) -> Ce
     if not block.size:
         return {}
     layout = dialect.layout
-    types = {str(at): number_type for at in layout.value_positions}
+    types = {str(at): pa.string() for at in layout.rivals}
+    types |= {str(at): number_type for at in layout.value_positions}
     types |= {str(at): pa.string() for at in layout.keys.values()}
     table = arrow_csv.read_csv(
         block,
@@ -169,7 +180,7 @@ def _columns(block: pa.Buffer, dialect: Dialect, number_type: pa.DataType) -> Ce
 def _tidied(block: pa.Buffer, dialect: Dialect) -> pa.Buffer:
     """Rewrite lines at one width, without notes, blank rows and repeats of the header."""
     layout, width = dialect.layout, dialect.width
-    needed = max(*layout.value_positions, *layout.keys.values()) + 1
+    needed = layout.positions[-1] + 1
     text = block.to_pybytes().decode("utf-8-sig", "replace").rstrip("\x1a")
     tidy = io.StringIO()
     writer = csv.writer(tidy, delimiter=dialect.separator)

@@ -10,7 +10,7 @@ from ...core.bars import Flags, Ints
 from ...core.rules.market import Rules, Session
 from ...core.times import FULL_SESSION_SECONDS, IST_OFFSET_SECONDS, SECONDS_PER_DAY, instant, local
 from .files import Unreadable
-from .options import Stamp
+from .options import INDIA, Stamp
 from .rows import date_of, day_numbers
 
 Hours = Callable[[int], tuple[int, int]]
@@ -21,7 +21,9 @@ PRE_OPEN_SECONDS = 900
 POST_CLOSE_SECONDS = 1800
 TIMES_TO_BE_SURE = 20
 BARS_TO_OUTVOTE = 5
+GAPS_TO_BE_STEADY = 4
 JITTER_SECONDS = 3
+LAST_MINUTE = SECONDS_PER_DAY - 60
 MOST = 0.8
 NEARLY_ALL = 0.98
 
@@ -72,41 +74,96 @@ class Timing:
 
     @property
     def in_hours(self) -> bool:
-        return bool(((self.since_open >= 0) & (self.until_close > 0)).all())
+        return bool(((self.since_open >= 0) & (self.until_close >= 0)).all())
 
     @property
     def one_a_day(self) -> bool:
         return len(self.times) == len(self.days)
 
     @property
+    def clocks(self) -> Ints:
+        """Seconds since midnight in India."""
+        return (self.times + IST_OFFSET_SECONDS) % SECONDS_PER_DAY
+
+    @property
     def at_midnight(self) -> bool:
-        return not ((self.times + IST_OFFSET_SECONDS) % SECONDS_PER_DAY).any()
+        return not self.clocks.any()
+
+    @property
+    def at_one_clock(self) -> bool:
+        return self.one_a_day and bool(np.mean(self.clocks == np.median(self.clocks)) > MOST)
+
+    @cached_property
+    def gaps(self) -> Ints:
+        """Seconds from each time to the next one that day, without the close's short bar."""
+        within_a_day: Flags = (np.diff(self.day) == 0) & (self.until_close[1:] != 0)
+        return np.diff(self.times)[within_a_day]
+
+    @cached_property
+    def steady_gap(self) -> int | None:
+        """The gap that nearly all times keep, if they are too many to do so by chance."""
+        if len(self.gaps) < GAPS_TO_BE_STEADY:
+            return None
+        gap = int(np.median(self.gaps))
+        return gap if np.mean(self.gaps == gap) > MOST else None
 
     def fits(self, seconds: int) -> bool:
         inside = (self.since_open >= 0) & (self.until_close > 0)
         off_grid = self.rows[inside & (self.since_open % seconds != 0)].sum()
-        return bool(off_grid <= (1 - MOST) * self.rows.sum())
+        return bool(off_grid <= (1 - MOST) * self.rows.sum()) and self.steady_gap in (None, seconds)
 
-    @cached_property
-    def is_daily(self) -> bool:
-        if self.at_midnight or not self.one_a_day or len(self.days) == 1:
-            return self.at_midnight
-        clocks = self.times % SECONDS_PER_DAY
-        return bool(np.mean(clocks == np.median(clocks)) > MOST)
-
-    def check_daily(self) -> None:
+    def check_daily(self, is_india: bool, zone_is_known: bool) -> None:
+        """India's midnight falls on the day before in every zone to the west: 18:30 in UTC."""
         gaps = np.diff(self.days)
         if len(gaps) > 5 and np.median(gaps) >= 7 and gaps.min() > 3:
             raise Unreadable("its bars are weekly or longer. Export daily or intraday bars.")
+        odd = (self.until_close < -POST_CLOSE_SECONDS) & (self.clocks < LAST_MINUTE)
+        if not zone_is_known:
+            odd |= (self.since_open > 60) & (self.until_close > 60)
+        # A rare odd stamp is an evening session, or the time of the download.
+        if not is_india and (odd.all() or (odd.sum() > 1 and odd.mean() > 1 - NEARLY_ALL)):
+            stamp = local(int(self.times[odd][0]))
+            remedy = "Correct their zone" if zone_is_known else "Name it, as in --timezone UTC"
+            raise Unreadable(
+                f"its daily bars are stamped at an hour such as {stamp:%Y-%m-%d %H:%M} in India, "
+                f"which suggests another zone, and so perhaps another date. {remedy}. If those "
+                f"dates are right, pass --timezone {INDIA[0]}."
+            )
 
-    def check_hours(self) -> None:
-        near = (self.since_open >= -PRE_OPEN_SECONDS) & (self.until_close >= -POST_CLOSE_SECONDS)
-        if self.rows[near].sum() < self.rows.sum() / 2:
-            clocks = [local(at).time() for at in self.times[self.day == 0][[0, -1]].tolist()]
+    def check_hours(self, is_india: bool) -> None:
+        """Refuse times that mostly miss the session, or overrun one end and miss the other."""
+        far = (self.since_open < -PRE_OPEN_SECONDS) | (self.until_close < -POST_CLOSE_SECONDS)
+        if not far.any():
+            return
+        opening, closing = (
+            np.bincount(self.day, np.abs(edge) <= PRE_OPEN_SECONDS) > 0
+            for edge in (self.since_open, self.until_close)
+        )
+        strays_allowed = 0 if self.steady_gap else 1
+        shifted = (np.bincount(self.day, far) > strays_allowed) & ~(opening & closing)
+        is_missed = self.rows[far].sum() > self.rows.sum() / 2
+        if is_missed or (shifted.mean() > 0.5 and not is_india):
+            day = shifted.argmax()
+            clocks = [local(at).time() for at in self.times[self.day == day][[0, -1]].tolist()]
             raise Unreadable(
                 f"its times, {clocks[0]:%H:%M} to {clocks[1]:%H:%M} in India on "
-                f"{date_of(int(self.days[0]))}, miss the trading day. If they are written with no "
-                "zone, name it with --timezone, such as --timezone UTC; else correct their zone."
+                f"{date_of(int(self.days[day]))}, miss the trading day. If they are written with "
+                "no zone, name it with --timezone, such as --timezone UTC; else correct their zone."
+                + ("" if is_missed else f" If they are right, pass --timezone {INDIA[0]}.")
+            )
+
+    def check_grid(self, given_seconds: int | None) -> None:
+        """Refuse evenly spaced bars that are not counted from the open, but from the hour, say."""
+        if not (gap := self.steady_gap) or given_seconds not in (None, gap):
+            return
+        past = self.since_open % gap
+        if np.mean((past > 0) & (past % 30 == 0)) > MOST:
+            stamp = local(int(self.times[past > 0][0]))
+            raise Unreadable(
+                f"its {gap}-second bars are stamped at times such as {stamp:%H:%M}, so they are "
+                "not counted from the open, and one would straddle it. Export bars that start at "
+                "09:15, as 1, 5 and 15-minute ones do. If its times are not India's, pass "
+                "--timezone."
             )
 
     def length(self, sure: bool) -> int | None:
@@ -114,7 +171,7 @@ class Timing:
 
         A thinly traded name's few bars can fit a long grid by chance, which `sure` rules out.
         """
-        if self.is_daily:
+        if self.at_midnight or self.at_one_clock:
             return None
         inside = (self.since_open >= 0) & (self.until_close >= 0)
         if np.count_nonzero(inside) < (TIMES_TO_BE_SURE if sure else 2):
@@ -134,10 +191,17 @@ class Timing:
             gaps = np.diff(fitting)
             adjacent = gaps[gaps < FULL_SESSION_SECONDS] == seconds
             if share >= NEARLY_ALL:
-                return seconds if adjacent.any() or (seconds == 60 and not sure) else None
+                # Scattered minutes are a thin name's. Any other length needs more than one gap.
+                enough = adjacent.sum() > 1 or (seconds == 60 and (adjacent.any() or not sure))
+                return seconds if enough and not self._mostly_further_than(seconds) else None
             if adjacent.sum() > MOST * len(adjacent):
                 return seconds
         return None
+
+    def _mostly_further_than(self, seconds: int) -> bool:
+        """Say whether most times keep one longer gap, so that only a stray suggests `seconds`."""
+        gaps, counts = np.unique(self.gaps[self.gaps > seconds], return_counts=True)
+        return len(gaps) > 0 and bool(counts.max() > max(1, len(self.gaps) / 2))
 
     def stamp(self, seconds: int, *, sure: bool) -> Stamp | None:
         """Let each day vote by its edges: 09:15 or 15:29 for starts, 09:16 and 15:30 for ends.

@@ -120,3 +120,17 @@ def test_an_export_reads_back_as_the_store_does(tmp_path, costwall):
     )
     assert "no such bars of X." in refused.stderr
     assert (tmp_path / "out.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("command", [("data", "import"), ("replay",)])
+def test_the_reading_is_shown_once_for_files_that_are_alike(tmp_path, costwall, command):
+    header = ("Zeit", *HEADER[2:5], "Last\x1b[2J", "volume", "oi")
+    for symbol in ("INFY", "TCS"):
+        rows = [(f"{row[1]:%F %T}", *row[2:], 0) for row in whole_day([symbol])]
+        write_csv(tmp_path / f"in/{symbol}.csv", rows, header)
+    said = costwall(*command, "in", "--column", "time=zeit", "--column", "Close=5").stdout
+    assert said.splitlines()[:2] == [
+        "in/INFY.csv (INFY) and 1 more: 300-second bars stamped at their start, in India's time. "
+        "Symbol from the file's name.",
+        r"  Columns: time='Zeit', open, high, low, close='Last\x1b[2J', volume. Ignored: 'oi'.",
+    ]

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 
 from costwall.core.errors import InputError
+from costwall.replay.reading import workbook
 from costwall.replay.reading.options import ReadOptions
 from costwall.replay.reading.symbols import ticker_in_name
-from support.price_files import HEADER, bars, long_rows, write_csv
+from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv, write_workbook
 
 ROWS = bars()
 EXPECTED = (ROWS, {60})
@@ -116,6 +117,20 @@ REPLIES = {
     "angel one": json.dumps({"status": True, "message": "SUCCESS", "data": CANDLES}),
     "records": json.dumps({"status": "success", "data": RECORDS}),
     "lines": "\n".join(map(json.dumps, RECORDS)),
+    "keyed by time": json.dumps(
+        {
+            "About": {"1. Symbol": "INFY.BSE", "2. Refreshed": "2024-01-16"},
+            "Series": {
+                at: {f"{n}. {name}": str(values[n]) for n, name in enumerate(OHLCV)}
+                for at, *values in CANDLES
+            },
+        }
+    ),
+    "lists keyed by time": json.dumps({at: values for at, *values in CANDLES}),
+    "pandas": pd.DataFrame([row[2:] for row in ROWS], [row[1] for row in ROWS], OHLCV).to_json(
+        date_format="iso"
+    ),
+    "described": json.dumps({"meta": {"symbol": "INFY", "interval": "1min"}, "values": RECORDS}),
     "columns": json.dumps({key: [record[key] for record in RECORDS] for key in RECORDS[0]}),
 }
 
@@ -179,6 +194,14 @@ def test_parquet_from_pandas_with_an_index_and_narrow_types(tmp_path):
         ("20MICRONS (1).csv", "20MICRONS"),
         ("NIFTY BANK_minute.csv", "NIFTY BANK"),
         ("Quote-Equity-M&M-EQ-01-01-2024-to-01-02-2024.csv", "M&M"),
+        ("nifty_smallcap_250.csv", "NIFTY SMALLCAP 250"),
+        ("NIFTY_50_5_minute_2024-01-02.csv", "NIFTY 50"),
+        ("NIFTY_BANK_daily.csv", "NIFTY BANK"),
+        ("NIFTY_spot_15.csv", "NIFTY"),
+        ("india-vix.csv", "INDIA VIX"),
+        ("NSE-BAJAJ-AUTO-daily.csv", "BAJAJ-AUTO"),
+        ("nse-sbin.csv", "SBIN"),
+        ("RELIANCE_NS.csv", "RELIANCE"),
         ("SBIN/2024-01-02.csv", "SBIN"),
         ("symbol=M%26M/part-0.parquet", "M&M"),
     ],
@@ -252,3 +275,63 @@ def test_a_headerless_file_under_a_title_keeps_its_first_row(tmp_path):
     rows = [(s, f"{at:%Y%m%d}.0", f"{at:%H:%M}", *values, 0) for s, at, *values in ROWS]
     path = write_csv(tmp_path / "a.txt", [("Exported on", "2024-01-16"), *rows], header=None)
     assert long_rows(path) == EXPECTED
+
+
+def test_shoonyas_own_volume_is_read_and_not_its_total(tmp_path):
+    header = ("stat", "time", "into", "inth", "intl", "intc", "intv", "v")
+    rows = [("Ok", f"{row[1]:%d-%m-%Y %T}", *row[2:], 10**6 * n) for n, row in enumerate(ROWS)]
+    assert long_rows(write_csv(tmp_path / "INFY.csv", rows[::-1], header)) == EXPECTED
+
+
+def test_nses_api_with_its_three_spellings_of_the_date(tmp_path):
+    names = "OPENING_PRICE TRADE_HIGH_PRICE TRADE_LOW_PRICE CLOSING_PRICE TOT_TRADED_QTY"
+    records = [
+        {"CH_SYMBOL": symbol, "CH_SERIES": "EQ", "CH_TIMESTAMP": f"{at:%F}"}
+        | {"TIMESTAMP": f"{at.astimezone(UTC):%FT%T}.000Z", "mTIMESTAMP": f"{at:%d-%b-%Y}"}
+        | {f"CH_{name}": value for name, value in zip(names.split(), values, strict=True)}
+        for symbol, at, *values in daily_bars()
+    ]
+    (tmp_path / "reply.json").write_text(json.dumps({"data": records}))
+    assert long_rows(tmp_path) == (daily_bars(), {86_400})
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "json"])
+@pytest.mark.parametrize("mark", ["", ".NS"])
+def test_a_table_of_closes_gives_flat_daily_bars(tmp_path, form, mark):
+    rows = [(row[0], row[1], *[row[5]] * 4, 0) for row in daily_bars(("M&M", "TCS"))[1:]]
+    table = pd.DataFrame(rows, columns=HEADER).pivot(index="ts", columns="symbol", values="close")
+    table = table.rename_axis(index="Date", columns=None).add_suffix(mark)
+    getattr(table, f"to_{form}")(
+        tmp_path / f"closes.{form}", **({"date_format": "iso"} if form == "json" else {})
+    )
+    assert long_rows(tmp_path) == (sorted(rows), {86_400})
+
+
+def test_prices_under_strange_capitals_are_not_taken_for_a_table_of_closes(tmp_path):
+    rows = [row[1:] for row in daily_bars()]
+    path = write_csv(tmp_path / "INFY.csv", rows, ("DATE", "OP", "HI", "LO", "CL", "TQ"))
+    with pytest.raises(InputError, match=r"move like one symbol's open.*--column open="):
+        long_rows(path)
+
+
+def test_a_workbook_reads_as_its_csv_does(tmp_path):
+    write_workbook(tmp_path / "a.xlsx", Prices=[("My bars",), HEADER, *ROWS], Unused=[])
+    assert long_rows(tmp_path) == EXPECTED
+
+
+def test_another_workbook_in_a_folder_is_passed_over_aloud(tmp_path, caplog):
+    write_csv(tmp_path / "a.csv", ROWS)
+    path = write_workbook(tmp_path / "budget.xlsx", One=[("Rent", 5)], Two=[("Food", 2)])
+    assert long_rows(tmp_path) == EXPECTED
+    assert "budget.xlsx" in caplog.text
+    with pytest.raises(InputError, match=r"2 sheets in use \('One', 'Two'\)"):
+        long_rows(path)
+
+
+@pytest.mark.parametrize("limit", ["MAX_WORKBOOK_BYTES", "MAX_CELLS"])
+def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    path = write_workbook(tmp_path / "a.xlsx", Prices=[HEADER, *ROWS * 100])
+    monkeypatch.setattr(workbook, limit, 20_000)
+    assert path.stat().st_size < 20_000
+    with pytest.raises(InputError, match="the limit for a workbook"):
+        long_rows(path)

@@ -1,0 +1,67 @@
+"""How a file was read, in words for the person who named it."""
+
+from ...core.times import SECONDS_PER_DAY
+from .block import Block
+from .convention import Convention
+from .layout import listed
+from .options import Reading, field_of
+from .rows import TICKS
+
+
+def describe(block: Block, convention: Convention) -> Reading:
+    bars = f"{_kind(convention)}, {_zone(block)}. {_symbols(block)}."
+    example = "" if block.layout.is_wide or "symbol" in block.layout.keys else block.file_symbol
+    return Reading(str(block.file.path), example, bars, _columns(block, convention))
+
+
+def _kind(convention: Convention) -> str:
+    if convention.seconds == TICKS:
+        total = convention.tick_volume == "total"
+        return f"ticks with {'a running total of' if total else 'their own'} volume"
+    if convention.seconds == SECONDS_PER_DAY:
+        return "daily bars"
+    end = "end" if convention.lag else "start"
+    return f"{convention.seconds}-second bars stamped at their {end}"
+
+
+def _zone(block: Block) -> str:
+    if block.is_zoned:
+        return "in the zone that the file gives"
+    return f"in {block.options.timezone} time" if block.options.timezone else "in India's time"
+
+
+def _symbols(block: Block) -> str:
+    layout = block.layout
+    if layout.is_wide:
+        return "Symbols from the header"
+    if "symbol" in layout.keys and not block.takes_given_symbol:
+        return f"Symbols from {layout.name(layout.keys['symbol'])}"
+    return "Symbol from --symbol" if block.options.symbol else "Symbol from the file's name"
+
+
+def _columns(block: Block, convention: Convention) -> str:
+    layout = block.layout
+    groups = [convention.sources(group) for group in layout.values.values()]
+    read = {*layout.keys.values(), *(at for group in groups for at in group.values())}
+    keys = {
+        m if m != "date" or "clock" in layout.keys else "clock": at for m, at in layout.keys.items()
+    }
+    fields = {field_of(m): at for m, at in (keys | groups[0]).items() if m != "symbol"}
+
+    def name(at: int) -> str:
+        return repr(layout.header[at].strip()) if layout.two_rows and at else layout.name(at)
+
+    def spell(field: str, at: int) -> str:
+        if layout.is_wide and not layout.two_rows and field == "close":
+            return "close=each symbol's column"
+        is_plain = layout.header[at].strip().lower() == field and name(at).startswith("'")
+        return field if is_plain else f"{field}={name(at)}"
+
+    named = [spell(*pair) for pair in sorted(fields.items(), key=lambda pair: pair[1])]
+    if not convention.volume:
+        named.append("no volume")
+    unread = [
+        at for at, h in enumerate(layout.header) if at not in read and (h or layout.headerless)
+    ]
+    ignored = f" Ignored: {listed(dict.fromkeys(map(name, unread)))}." if unread else ""
+    return f"Columns: {', '.join(named)}.{ignored}"

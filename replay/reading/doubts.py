@@ -1,0 +1,163 @@
+"""Refuse a file where a column that is not read casts doubt on those that are."""
+
+import re
+from contextlib import suppress
+from typing import get_args
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.bars import PRICES
+from ...core.times import IST_OFFSET_SECONDS
+from .block import Block
+from .cells import distinct, numbers
+from .files import Unreadable
+from .headings import KEYS, word
+from .layout import DATE, listed, quoted
+from .moments import DAY_MS, MISSING, read_moments
+from .options import IGNORE, DateOrder, field_of
+from .rows import day_numbers
+from .symbols import is_marked, looks_like_ticker, ticker
+
+TIMES_COMPARED = 1000
+_SIDES = {"b", "s", "buy", "sell", "bought", "sold"}
+_SUGGESTS_SYMBOL = re.compile(r"sym|ticker|scrip|secur|compan|stock|share|name|instrument")
+_NOT_A_SYMBOL = re.compile(r"NSE.*|BSE|NFO|INR|USD|EQ|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}")
+_SUGGESTS_VOLUME = re.compile(r"vol(?!at)|qty|qnty|quantity|shares")
+_NOT_VOLUME = re.compile(
+    r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
+    r"|int(e?re?st)|close|price|value|turnover|trades|deliv|dividend|split|change|avg|average"
+)
+_COUNT = re.compile(r"\d[\d, ]*(\.0*)?|[\d.]+[KMB]")
+
+
+def refuse_rivals(block: Block) -> None:
+    """Columns with an equal claim must agree in every block: adjusted prices part only at times."""
+    layout = block.layout
+    differing = {
+        meaning: (holder, at)
+        for at, (meaning, holder) in layout.rivals.items()
+        if not (meaning == "price" and layout.has(*PRICES)) and _differ(block, meaning, holder, at)
+    }
+    if not differing:
+        return
+    pairs = (f"{field_of(m)} ({' and '.join(map(layout.name, p))})" for m, p in differing.items())
+    flags = " ".join(layout.flag(meaning, holder) for meaning, (holder, _) in differing.items())
+    if layout.is_wide:
+        flags = layout.flag(IGNORE, next(iter(differing.values()))[1])
+    raise Unreadable(
+        f"two columns that differ could each be its {listed(pairs)}. Say which to read, by "
+        f"heading or number, as in {flags}."
+    )
+
+
+def _differ(block: Block, meaning: str, holder: int, rival: int) -> bool:
+    """A rival that holds another kind of thing, such as a chart's labels, makes no claim."""
+    ours, theirs = block.cells[holder], block.cells[rival]
+    if pa.types.is_nested(theirs.type):
+        return False
+    if holder == block.layout.keys["date"]:
+        orders = get_args(DateOrder)
+        return all(_times_differ(block, theirs[:TIMES_COMPARED], order) for order in orders)
+    if meaning in KEYS:
+        one, other = (np.array(list(map(ticker, w)))[at] for w, at in map(distinct, (ours, theirs)))
+        return bool(((one != other) & (other != "")).any())
+    read = numbers(ours, block.layout.header[holder])
+    for decimal_comma in (False, True):
+        with suppress(Unreadable):
+            values = numbers(theirs, "", decimal_comma)
+            if ((values == read) | np.isnan(values)).all():
+                return False
+    return any(re.match(r"\W*\d", cell) for cell in distinct(theirs)[0])
+
+
+def _times_differ(block: Block, cells: pa.Array, order: DateOrder) -> bool:
+    ours, theirs = block.stamps[: len(cells)], read_moments(cells, None, order, None)
+    both = (ours != MISSING) & (theirs != MISSING)
+    if not both.any() and order != "dmy":
+        return True  # they are no dates in this order, so another must vouch for them
+    ours, theirs, offset = ours[both], theirs[both], IST_OFFSET_SECONDS * 1000
+    if not ((theirs + offset) % DAY_MS).any():
+        return bool((day_numbers(ours // 1000) != day_numbers(theirs // 1000)).any())
+    # The same time may be written once for India and once for UTC.
+    return not np.isin(np.abs(ours // 1000 - theirs // 1000), (0, IST_OFFSET_SECONDS)).all()
+
+
+def refuse_other_tables(block: Block) -> None:
+    """Recognise dates and prices that are not what their headings suggest."""
+    layout = block.layout
+    if layout.has("price") and not layout.has("close"):
+        for at in layout.unknown:
+            if (cells := block.first_cells(at)) and set(map(str.lower, cells)) <= _SIDES:
+                raise Unreadable(
+                    f"{layout.name(at)} says who bought or sold, so this is a tradebook and not "
+                    "the market's prices. Leave it out. If it does list every trade in the "
+                    f"market, pass {layout.flag(IGNORE, at)}."
+                )
+    if layout.is_wide and not layout.two_rows and _is_one_series(block):
+        raise Unreadable(
+            "its columns are headed like symbols, but move like one symbol's open, high, low and "
+            "close. Name each, as in --column open=HEADING. If they are symbols, add .NS to one."
+        )
+
+
+def _is_one_series(block: Block) -> bool:
+    """Among four neighbours, one is always the highest and one the lowest, and not by much."""
+    header, positions = block.layout.header, block.layout.value_positions
+    if not len(PRICES) <= len(positions) <= 2 * len(PRICES) or any(map(is_marked, header)):
+        return False
+    table = np.array([numbers(block.cells[at], header[at]) for at in positions])
+    table = table[:, ~np.isnan(table).any(axis=0)]
+    for four in (table[at : at + len(PRICES)] for at in range(len(table) - len(PRICES) + 1)):
+        high, low = four.max(axis=0), four.min(axis=0)
+        bounded = (four == high).all(axis=1).any() and (four == low).all(axis=1).any()
+        if four.size and bounded and np.median(high - 1.1 * low) < 0:
+            return True
+    return False
+
+
+def refuse_unread_symbol(block: Block) -> None:
+    layout = block.layout
+    if "symbol" in layout.keys or layout.is_wide:
+        return
+    for at in layout.unknown:
+        cells = {cell for cell in block.first_cells(at) if not DATE.match(cell)}
+        symbols = {ticker(c) for c in cells if is_marked(c) or looks_like_ticker(c)}
+        symbols = {symbol for symbol in symbols if not _NOT_A_SYMBOL.fullmatch(symbol)}
+        names = {cell for cell in cells if re.search("[A-Za-z]{2}", cell)}
+        if len(names) > 1 and _SUGGESTS_SYMBOL.search(word(layout.header[at])):
+            symbols = names
+        if len(symbols) > 1 or (symbols and not _is_own_symbol(block, *symbols)):
+            raise Unreadable(
+                f"it has no known column for the symbol, but {layout.name(at)} could be it, with "
+                f"cells such as {quoted(min(symbols))}. Pass {layout.flag('symbol', at)} if so, "
+                f"and {layout.flag(IGNORE, at)} if not."
+            )
+
+
+def _is_own_symbol(block: Block, symbol: str) -> bool:
+    with suppress(Unreadable):
+        return bool(block.options.symbol) or symbol == block.file_symbol
+    return False
+
+
+def refuse_unread_volume(block: Block) -> None:
+    """For a file with no known volume. An index needs none, so only a heading raises a doubt."""
+    layout = block.layout
+    suspects: list[int] = []
+    for at in layout.unknown:
+        heading = word(layout.header[at])
+        cells = [cell for cell in block.first_cells(at) if re.search(r"\d", cell)]
+        if _NOT_VOLUME.search(heading) or not re.search("[1-9]", "".join(cells)):
+            continue
+        if _SUGGESTS_VOLUME.search(heading):
+            suspects.insert(0, at)
+        elif all(map(_COUNT.fullmatch, cells)) and not block.of_indices.all():
+            suspects.append(at)
+    if suspects:
+        ignoring = " ".join(layout.flag(IGNORE, at) for at in suspects[:5])
+        raise Unreadable(
+            f"it has no column for volume that is known by its heading, but it could be "
+            f"{listed(map(layout.name, suspects))}. Pass {layout.flag('volume', suspects[0])} if "
+            f"so, and {ignoring} if not."
+        )

@@ -1,0 +1,64 @@
+"""An Excel workbook, rewritten as CSV so that one reader serves both."""
+
+import csv
+import io
+import zipfile
+from datetime import datetime, timedelta
+from typing import IO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from .files import File, NotPrices, Unreadable
+from .layout import listed, quoted
+
+MAX_WORKBOOK_BYTES = 256 << 20
+MAX_CELLS = 10_000_000
+
+
+def workbook_as_csv(file: File) -> IO[bytes]:
+    with file.open() as stream:
+        packed = io.BytesIO(stream.read(MAX_WORKBOOK_BYTES + 1))
+    if packed.getbuffer().nbytes > MAX_WORKBOOK_BYTES or _unpacked(packed) > MAX_WORKBOOK_BYTES:
+        raise Unreadable(
+            f"unpacked, it is over {MAX_WORKBOOK_BYTES >> 20} MB, the limit for a workbook. "
+            "Save it as 'CSV UTF-8'."
+        )
+    packed.seek(0)
+    try:
+        book = CalamineWorkbook.from_filelike(packed)
+        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = (each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown)
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = [sheet for sheet in loaded if sheet.height]
+    except CalamineError as error:
+        raise Unreadable(
+            f"it cannot be opened as a workbook ({error}). Save it as 'CSV UTF-8'."
+        ) from None
+    if len(sheets) != 1:
+        named = f" ({listed(quoted(sheet.name) for sheet in sheets)})" if sheets else ""
+        raise NotPrices(
+            f"it has {len(sheets)} sheets in use{named}, and only a workbook with one is read. "
+            "Hide the others, or save each sheet of prices as a file of its own."
+        )
+    if sheets[0].height * sheets[0].width > MAX_CELLS:
+        raise Unreadable(
+            f"its sheet spans over {MAX_CELLS:,} cells, the limit for a workbook. Delete any "
+            "stray cells far from the table, or save it as 'CSV UTF-8'."
+        )
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_written, row) for row in sheets[0].to_python())
+    return io.BytesIO(text.getvalue().encode())
+
+
+def _unpacked(packed: IO[bytes]) -> int:
+    with zipfile.ZipFile(packed) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _written(cell: object) -> object:
+    """A sheet holds every number as a float, and a time as an inexact fraction of a day."""
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    if isinstance(cell, datetime):
+        return (cell + timedelta(seconds=0.5)).replace(microsecond=0)
+    return cell

@@ -1,0 +1,218 @@
+"""A file that could be read in two ways is refused for that reason, and `--column` settles it."""
+
+import re
+import shlex
+from datetime import UTC, timedelta
+from itertools import accumulate
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import pytest
+
+from costwall.core.errors import InputError
+from costwall.replay.reading import text
+from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv
+
+DAILY = daily_bars()
+MINUTES = [(*row[:6], 500 + 300 * (n % 4)) for n, row in enumerate(bars())]
+
+
+def refusal(path, match, **options):
+    with pytest.raises(InputError, match=match) as caught:
+        long_rows(path, **options)
+    return str(caught.value)
+
+
+def offered(message):
+    """Return the choices that a refusal offers, as a shell would pass them on."""
+    flags = re.findall(r"--column ('[^']+'|[\w=]+)", message)
+    return tuple(tuple(shlex.split(flag)[0].split("=")) for flag in flags)
+
+
+def unnamed(rows):
+    return [row[1:] for row in rows]
+
+
+@pytest.mark.parametrize("second", ["close", "Close Price", "close.1"])
+@pytest.mark.parametrize("form", ["csv", "decimal comma"])
+def test_two_columns_for_one_field_must_agree(tmp_path, monkeypatch, second, form):
+    def write(rows):
+        if form == "decimal comma":
+            rows = [[str(cell).replace(".", ",") for cell in row] for row in rows]
+        return write_csv(tmp_path / "a.csv", rows, (*HEADER, second), ";")
+
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    rows = [(*row, row[5]) for row in MINUTES]
+    assert long_rows(write(rows))[0] == MINUTES
+    path = write([*rows[:-1], (*MINUTES[-1], 1229.5)])
+    message = refusal(path, "two columns that differ could each be its close")
+    assert long_rows(path, columns=offered(message))[0] == MINUTES
+    assert long_rows(path, columns=(("close", "8"),))[0][-1][5] == 1229.5
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "field"),
+    [
+        ("ticker", lambda row: "TCS", "symbol"),
+        ("datetime", lambda row: row[1] + timedelta(minutes=1), "time"),
+        ("date", lambda row: "2024-01-16", "time"),
+        ("ticker", lambda row: "INFY.NS", None),
+        ("name", lambda row: "Infosys Ltd", None),
+        ("datetime", lambda row: f"{row[1].astimezone(UTC):%F %T}", None),
+        ("date", lambda row: "01/15/2024", None),
+        ("High", lambda row: "Touched", None),
+    ],
+)
+def test_a_second_column_casts_doubt_only_if_it_says_otherwise(tmp_path, heading, cell, field):
+    path = write_csv(tmp_path / "a.csv", [(*row, cell(row)) for row in MINUTES], (*HEADER, heading))
+    columns = offered(refusal(path, f"could each be its {field}")) if field else ()
+    assert long_rows(path, columns=columns)[0] == MINUTES
+
+
+@pytest.mark.parametrize("rows", [DAILY, MINUTES], ids=["daily", "minutes"])
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_an_unread_column_that_could_be_the_volume(tmp_path, rows, form):
+    table = pd.DataFrame(rows, columns=[*HEADER[:6], "Units Dealt"]).assign(sma=1200.25, oi=7)
+    getattr(table, f"to_{form}")(path := tmp_path / f"a.{form}", index=False)
+    as_volume, ignored = offered(refusal(path, r"volume.*it could be 'Units Dealt'\."))
+    assert long_rows(path, columns=(as_volume,))[0] == rows
+    if rows is DAILY:
+        assert long_rows(path, columns=(ignored,))[0] == [(*row[:6], 0) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "doubted"),
+    [
+        ("Counter", ["TCS"], True),
+        ("Company", ["Infosys", "Wipro"], True),
+        ("Counter", ["INFY.NS"], False),
+        ("Company", ["Infosys Ltd"], False),
+        ("Exchange", ["NSE"], False),
+        ("ISIN", ["INE009A01021"], False),
+    ],
+)
+def test_an_unread_column_that_could_be_the_symbol(tmp_path, heading, cells, doubted):
+    rows = [(cells[n % len(cells)], *row[1:]) for n, row in enumerate(DAILY)]
+    path, columns = write_csv(tmp_path / "INFY.csv", rows, (heading, *HEADER[1:])), []
+    if doubted:
+        as_symbol, *columns = offered(refusal(path, f"symbol, but '{heading}' could be it"))
+        found, _ = long_rows(path, columns=(as_symbol,))
+        assert {row[0] for row in found} == set(map(str.upper, cells))
+    assert long_rows(path, columns=tuple(columns))[0] == DAILY
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Dubai"])
+def test_daily_stamps_from_another_zone_are_not_dated_a_day_early(tmp_path, zone):
+    rows = [(s, f"{at.astimezone(ZoneInfo(zone)):%F %T}", *rest) for s, at, *rest in DAILY]
+    path = write_csv(tmp_path / "a.csv", rows)
+    refusal(path, "suggests another zone.*--timezone UTC")
+    refusal(path, "suggests another zone", bar_seconds=86_400)
+    assert long_rows(path, timezone=zone)[0] == DAILY
+    assert long_rows(path, timezone="Asia/Kolkata")[0][0][1].day == 30
+
+
+@pytest.mark.parametrize("clock", ["05:30", "09:15", "15:30", "23:59"])
+def test_daily_stamps_at_a_usual_hour_keep_their_dates(tmp_path, clock):
+    rows = [(s, f"{at:%F} {clock}", *rest) for s, at, *rest in DAILY]
+    assert long_rows(write_csv(tmp_path / "a.csv", rows)) == (DAILY, {86_400})
+
+
+def test_a_session_shifted_by_a_nearby_zone_is_refused(tmp_path):
+    rows, dubai = bars(count=75, seconds=300), ZoneInfo("Asia/Dubai")
+    shifted = [(s, f"{at.astimezone(dubai):%F %T}", *rest) for s, at, *rest in rows]
+    path = write_csv(tmp_path / "a.csv", shifted)
+    refusal(path, "07:45 to 13:55.*--timezone")
+    assert long_rows(path, timezone="Asia/Dubai")[0] == rows
+
+
+@pytest.mark.parametrize("minutes", [(0, 30), (0, 5, 10, 15, 16)])
+def test_one_odd_gap_does_not_give_the_length(tmp_path, minutes):
+    rows = bars(count=31)
+    path = write_csv(tmp_path / "a.csv", [rows[n] for n in minutes])
+    refusal(path, "do not show how long a bar is")
+    assert long_rows(path, bar_seconds=300)[1] == {300}
+
+
+def test_a_few_long_bars_do_not_borrow_a_shorter_length(tmp_path):
+    write_csv(tmp_path / "all/INFY.csv", bars(count=75, seconds=300))
+    write_csv(tmp_path / "all/TCS.csv", bars(["TCS"], count=7, seconds=3600))
+    assert long_rows(tmp_path / "all")[1] == {300, 3600}
+
+
+@pytest.mark.parametrize(("first", "seconds"), [("09:00", 1800), ("09:14", 120), ("10:00", 3600)])
+def test_bars_that_are_not_counted_from_the_open(tmp_path, first, seconds):
+    path = write_csv(tmp_path / "a.csv", bars(first=first, count=6, seconds=seconds))
+    for options in ({}, {"bar_seconds": seconds}, {"stamp": "start"}):
+        refusal(path, f"{seconds}-second bars .* {first}, .*not counted from the open", **options)
+
+
+@pytest.mark.parametrize("heading", ["volume", "cum_volume"])
+@pytest.mark.parametrize("count", [5, 30])
+def test_a_running_total_is_not_a_bars_volume(tmp_path, heading, count):
+    rows = MINUTES[:count]
+    totals = list(accumulate(row[6] for row in rows))
+    both = [(*row, total) for row, total in zip(rows, totals, strict=True)]
+    path = write_csv(tmp_path / "a.csv", both, (*HEADER[:6], "own", heading))
+    *_, insisting = offered(refusal(path, f"'{heading}' .* a running total"))
+    assert long_rows(path, columns=(("volume", "own"),))[0] == rows
+    assert [row[6] for row in long_rows(path, columns=(insisting,))[0]] == totals
+
+
+def test_a_few_rising_volumes_are_cleared_by_files_like_them(tmp_path):
+    thin = [(*row[:6], 100 * n + 100) for n, row in enumerate(bars(["THIN"], count=5))]
+    write_csv(tmp_path / "all/a.csv", thin)
+    write_csv(tmp_path / "all/b.csv", MINUTES)
+    assert long_rows(tmp_path / "all")[0] == MINUTES + thin
+
+
+def test_a_days_total_volume_is_a_daily_bars_own(tmp_path):
+    path = write_csv(tmp_path / "a.csv", DAILY, (*HEADER[:6], "Total Volume"))
+    assert long_rows(path)[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        ["symbol", "trade_date", "trade_type", "quantity", "price", "order_execution_time"],
+        ["symbol", "trade_date", "time", "trade_type", "quantity", "price"],
+        ["symbol", "trade_date", "quantity", "price"],
+    ],
+)
+def test_a_tradebook_is_not_taken_for_prices(tmp_path, columns):
+    fills = {
+        "symbol": "INFY",
+        "trade_date": ["2024-07-01", "2024-07-02"],
+        "time": ["09:20:14", "14:05:02"],
+        "trade_type": ["buy", "sell"],
+        "quantity": 10,
+        "price": [1500.5, 1503],
+        "order_execution_time": ["2024-07-01T09:20:14", "2024-07-02T14:05:02"],
+    }
+    pd.DataFrame(fills)[columns].to_csv(tmp_path / "a.csv", index=False)
+    refusal(tmp_path / "a.csv", "tradebook")
+
+
+def test_minutes_whose_clock_is_unread_are_not_taken_for_daily_bars(tmp_path):
+    rows = [(s, f"{at:%F}", f"{at:%T}", *rest) for s, at, *rest in MINUTES]
+    path = write_csv(tmp_path / "a.csv", rows, ("symbol", "date", "Samay", *HEADER[2:]))
+    refusal(path, "several closes for each day.*--column time=")
+    assert long_rows(path, columns=(("time", "samay"),))[0] == MINUTES
+
+
+def test_any_heading_or_none_can_be_named(tmp_path):
+    header = ("Aktie", "Zeit", "Anfang", "Hoch", "Tief", "Ende", "Stück")
+    columns = tuple(zip(("symbol", "time", *HEADER[2:]), header, strict=True))
+    path = write_csv(tmp_path / "a.csv", MINUTES, header, ";")
+    refusal(path, "among 'Aktie', 'Zeit'.*--column time=")
+    assert long_rows(path, columns=columns)[0] == MINUTES
+    path = write_csv(path, [(*row[:6], 0, row[6]) for row in MINUTES], header=None)
+    assert long_rows(path, columns=(("volume", "8"),))[0] == MINUTES
+
+
+def test_a_choice_applies_to_the_files_that_have_its_heading_and_some_file_must(tmp_path):
+    other = [("TCS", *row[1:]) for row in DAILY]
+    write_csv(tmp_path / "all/INFY.csv", unnamed(DAILY), HEADER[1:])
+    write_csv(tmp_path / "all/TCS.csv", unnamed(other), (*HEADER[1:6], "Units"))
+    assert long_rows(tmp_path / "all", columns=(("volume", "Units"),))[0] == DAILY + other
+    refusal(tmp_path / "all", "no file has a column 'Unit'", columns=(("volume", "Unit"),))
+    refusal(tmp_path / "all", "Give FIELD=HEADING", columns=(("vol", "Units"),))
