@@ -1,5 +1,6 @@
 """`costwall replay`: run the books over files of history."""
 
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +29,8 @@ def replay(
 
     settings = load_settings(config)
     journal = journal or settings.home / JOURNAL_NAME
-    replay_and_print(history.paths(settings.home), settings, journal, history.options, first, last)
+    paths = history.paths(settings.home)
+    replay_and_print(paths, settings, journal, history.options, first, last, shows_reading=True)
 
 
 def replay_and_print(
@@ -38,6 +40,7 @@ def replay_and_print(
     options: ReadOptions,
     first: date | None = None,
     last: date | None = None,
+    shows_reading: bool = False,
 ) -> None:
     from ...daemon.journal.reader import check_range, read_journal
     from ...daemon.lineup import load_lineup
@@ -49,7 +52,8 @@ def replay_and_print(
     start_logging()
     check_range(first, last)
     lineup = load_lineup(settings)
-    with showing_reading(options) as options, progress_bar("Replaying") as progress:
+    reading = showing_reading if shows_reading else nullcontext
+    with reading(options) as options, progress_bar("Replaying") as progress:
         run, is_new = replay_files(
             paths, options, lineup, journal, settings.home, first, last, progress
         )

@@ -3,7 +3,7 @@
 from ...core.times import SECONDS_PER_DAY
 from .block import Block
 from .convention import Convention
-from .layout import listed
+from .layout import listed, quoted
 from .options import Reading, field_of
 from .rows import TICKS
 
@@ -49,7 +49,9 @@ def _columns(block: Block, convention: Convention) -> str:
     fields = {field_of(m): at for m, at in (keys | groups[0]).items() if m != "symbol"}
 
     def name(at: int) -> str:
-        return repr(layout.header[at].strip()) if layout.two_rows and at else layout.name(at)
+        if not layout.two_rows:
+            return layout.name(at)
+        return quoted(layout.header[at]) if at else "column 1"
 
     def spell(field: str, at: int) -> str:
         if layout.is_wide and not layout.two_rows and field == "close":

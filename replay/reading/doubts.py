@@ -2,27 +2,31 @@
 
 import re
 from contextlib import suppress
+from itertools import product
 from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 
-from ...core.bars import PRICES
+from ...core.bars import PRICES, Floats, Ints
 from ...core.times import IST_OFFSET_SECONDS
 from .block import Block
 from .cells import distinct, numbers
 from .files import Unreadable
 from .headings import KEYS, word
 from .layout import DATE, listed, quoted
-from .moments import DAY_MS, MISSING, read_moments
+from .moments import MISSING, read_moments
 from .options import IGNORE, DateOrder, field_of
-from .rows import day_numbers
+from .rows import day_numbers, midnights
 from .symbols import is_marked, looks_like_ticker, ticker
 
 TIMES_COMPARED = 1000
+NEGATIVE_SHARE = 0.05  # fewer are bad cells, which screening sets aside
 _SIDES = {"b", "s", "buy", "sell", "bought", "sold"}
 _SUGGESTS_SYMBOL = re.compile(r"sym|ticker|scrip|secur|compan|stock|share|name|instrument")
-_NOT_A_SYMBOL = re.compile(r"NSE.*|BSE|NFO|INR|USD|EQ|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}")
+_NOT_A_SYMBOL = re.compile(
+    r"NSE.*|BSE|NFO|INR|USD|EQ|OK|NAN?|NULL|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}|\d+([A-Z]|MIN)"
+)
 _SUGGESTS_VOLUME = re.compile(r"vol(?!at)|qty|qnty|quantity|shares")
 _NOT_VOLUME = re.compile(
     r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
@@ -57,8 +61,7 @@ def _differ(block: Block, meaning: str, holder: int, rival: int) -> bool:
     if pa.types.is_nested(theirs.type):
         return False
     if holder == block.layout.keys["date"]:
-        orders = get_args(DateOrder)
-        return all(_times_differ(block, theirs[:TIMES_COMPARED], order) for order in orders)
+        return _times_differ(block, theirs[:TIMES_COMPARED])
     if meaning in KEYS:
         one, other = (np.array(list(map(ticker, w)))[at] for w, at in map(distinct, (ours, theirs)))
         return bool(((one != other) & (other != "")).any())
@@ -71,16 +74,23 @@ def _differ(block: Block, meaning: str, holder: int, rival: int) -> bool:
     return any(re.match(r"\W*\d", cell) for cell in distinct(theirs)[0])
 
 
-def _times_differ(block: Block, cells: pa.Array, order: DateOrder) -> bool:
-    ours, theirs = block.stamps[: len(cells)], read_moments(cells, None, order, None)
-    both = (ours != MISSING) & (theirs != MISSING)
-    if not both.any() and order != "dmy":
-        return True  # they are no dates in this order, so another must vouch for them
-    ours, theirs, offset = ours[both], theirs[both], IST_OFFSET_SECONDS * 1000
-    if not ((theirs + offset) % DAY_MS).any():
-        return bool((day_numbers(ours // 1000) != day_numbers(theirs // 1000)).any())
-    # The same time may be written once for India and once for UTC.
-    return not np.isin(np.abs(ours // 1000 - theirs // 1000), (0, IST_OFFSET_SECONDS)).all()
+def _times_differ(block: Block, cells: pa.Array) -> bool:
+    """They differ if they can be read as times, and no way of reading them gives the block's."""
+    ours, are_times = block.stamps[: len(cells)], False
+    for order, zone in product(get_args(DateOrder), {None, block.options.timezone}):
+        with suppress(Unreadable):
+            theirs = read_moments(cells, None, order, zone)
+            if (both := (ours != MISSING) & (theirs != MISSING)).any():
+                if _same_times(ours[both] // 1000, theirs[both] // 1000):
+                    return False
+                are_times = True
+    return are_times
+
+
+def _same_times(ours: Ints, theirs: Ints) -> bool:
+    """Allow for a date beside a time, and for one time written both for India and for UTC."""
+    same_days = theirs == midnights(day_numbers(ours))
+    return bool(same_days.all() or np.isin(np.abs(ours - theirs), (0, IST_OFFSET_SECONDS)).all())
 
 
 def refuse_other_tables(block: Block) -> None:
@@ -94,19 +104,25 @@ def refuse_other_tables(block: Block) -> None:
                     "the market's prices. Leave it out. If it does list every trade in the "
                     f"market, pass {layout.flag(IGNORE, at)}."
                 )
-    if layout.is_wide and not layout.two_rows and _is_one_series(block):
+    if not layout.is_wide or layout.two_rows:
+        return
+    table = np.array([numbers(block.cells[at], layout.header[at]) for at in layout.value_positions])
+    if np.count_nonzero(table < 0) > NEGATIVE_SHARE * np.count_nonzero(table > 0):
+        raise Unreadable(
+            "its columns are headed like symbols, but many of their numbers are negative, as "
+            "returns or flows are. Leave it out, or export closing prices."
+        )
+    if not any(map(is_marked, layout.header)) and _is_one_series(table):
         raise Unreadable(
             "its columns are headed like symbols, but move like one symbol's open, high, low and "
             "close. Name each, as in --column open=HEADING. If they are symbols, add .NS to one."
         )
 
 
-def _is_one_series(block: Block) -> bool:
+def _is_one_series(table: Floats) -> bool:
     """Among four neighbours, one is always the highest and one the lowest, and not by much."""
-    header, positions = block.layout.header, block.layout.value_positions
-    if not len(PRICES) <= len(positions) <= 2 * len(PRICES) or any(map(is_marked, header)):
+    if len(table) > 2 * len(PRICES):
         return False
-    table = np.array([numbers(block.cells[at], header[at]) for at in positions])
     table = table[:, ~np.isnan(table).any(axis=0)]
     for four in (table[at : at + len(PRICES)] for at in range(len(table) - len(PRICES) + 1)):
         high, low = four.max(axis=0), four.min(axis=0)
@@ -145,7 +161,7 @@ def refuse_unread_volume(block: Block) -> None:
     """For a file with no known volume. An index needs none, so only a heading raises a doubt."""
     layout = block.layout
     suspects: list[int] = []
-    for at in layout.unknown:
+    for at in () if layout.is_wide else layout.unknown:
         heading = word(layout.header[at])
         cells = [cell for cell in block.first_cells(at) if re.search(r"\d", cell)]
         if _NOT_VOLUME.search(heading) or not re.search("[1-9]", "".join(cells)):

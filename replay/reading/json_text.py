@@ -26,7 +26,7 @@ def json_as_csv(file: File) -> IO[bytes]:
         named = [dict(_flatten(record)) for record in records if isinstance(record, dict)]
     except (msgspec.DecodeError, RecursionError) as error:
         raise Unreadable(f"it is cut short or is not JSON ({error}). Download it again.") from None
-    if not records:
+    if not any(records):
         raise Unreadable("it holds no candles or ticks. Check the request that it answers.")
     text = io.StringIO()
     if named:

@@ -1,9 +1,11 @@
 """What each column of a file means: by `--column`, its header, or the shape of its first row."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from ...core.bars import PRICES
 from .files import NotPrices, Unreadable
@@ -15,7 +17,15 @@ NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 DATE = re.compile(r"\d{8,19}(\.\d+)?$|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}")
 CLOCK = re.compile(r"\d{1,2}:\d\d")
 CHOSEN, PLAIN = 0, 1  # how vague a claim is: by `--column`, and by the clearest of headings
+TIMES = frozenset({"moment", "date", "clock"})
+VOLUMES = frozenset({"volume", "total_volume", "quantity", "last_quantity"})
 HEADINGS_LISTED = 16
+
+
+class Claim(NamedTuple):
+    vagueness: int
+    at: int
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -94,7 +104,11 @@ class Layout:
 
     def _has_own_heading(self, at: int) -> bool:
         heading = self.header[at].strip()
-        return bool(heading) and not self.headerless and find(self.header, heading) == [at]
+        return bool(heading) and not self.headerless and self._heading_counts[heading] == 1
+
+    @cached_property
+    def _heading_counts(self) -> Counter[str]:
+        return Counter(map(str.strip, self.header))
 
 
 def find(header: Sequence[str], heading: str) -> list[int]:
@@ -106,15 +120,18 @@ def find(header: Sequence[str], heading: str) -> list[int]:
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    return len(_meanings(cells)) >= 2 and not any(DATE.match(cell.strip()) for cell in cells)
+    known = _meanings(cells)
+    is_known = len(known) >= 2 or (known & TIMES and any(map(is_marked, cells)))
+    return bool(is_known) and not any(DATE.match(cell.strip()) for cell in cells)
 
 
 def heads(cells: Sequence[str], below: Sequence[str]) -> bool:
-    """Recognise a header by its place, whatever its words: names above a date and numbers."""
+    """Recognise a header by its place, whatever its words: names above a time and numbers."""
     cells, below = ([cell.strip() for cell in row] for row in (cells, below))
     fits = len(cells) > 1 and abs(len(cells) - len(below)) <= 1 and all(cells[1:-1] or cells[1:])
-    is_data = any(map(DATE.match, below)) and any(map(NUMBER.fullmatch, below))
-    return fits and is_data and not any(map(DATE.match, cells))
+    if not fits or any(map(DATE.match, cells)) or not any(map(NUMBER.fullmatch, below)):
+        return False
+    return any(map(DATE.match, below)) or bool(_meanings(cells) & TIMES)
 
 
 def is_ticker_row(cells: Sequence[str]) -> bool:
@@ -122,21 +139,32 @@ def is_ticker_row(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and word(cells[0]) in ("ticker", "symbols") and not is_header(cells)
 
 
-@lru_cache(maxsize=64)
-def from_header(header: tuple[str, ...], choices: Choices, tickers: tuple[str, ...] = ()) -> Layout:
+def _claims(header: Sequence[str], choices: Choices) -> list[Claim]:
+    """List what each column could be, the clearest claims first."""
     claims = [
-        (CHOSEN, at, FIELDS[field]) for field, heading in choices for at in find(header, heading)
+        Claim(CHOSEN, at, FIELDS[field])
+        for field, heading in choices
+        for at in find(header, heading)
     ]
-    chosen, settled = frozenset(at for _, at, _ in claims), {meaning for *_, meaning in claims}
+    chosen, settled = {claim.at for claim in claims}, {claim.meaning for claim in claims}
     if settled & {"date", "clock"}:
         settled.add("moment")
+    if settled & VOLUMES:
+        settled |= VOLUMES
     for at, known in enumerate(map(meaning_of, header)):
         if known and at not in chosen and known[0] not in settled:
-            claims.append((known[1], at, known[0]))
-    claims = sorted(claim for claim in claims if claim[2] != IGNORE)
+            claims.append(Claim(known[1], at, known[0]))
+    return sorted(claims)
+
+
+@lru_cache(maxsize=64)
+def from_header(header: tuple[str, ...], choices: Choices, tickers: tuple[str, ...] = ()) -> Layout:
+    claims = _claims(header, choices)
+    chosen = frozenset(claim.at for claim in claims if claim.vagueness == CHOSEN)
+    claims = [claim for claim in claims if claim.meaning != IGNORE]
     two_rows = bool(tickers)
     if not two_rows and (closes := _closes_by_symbol(header, claims, chosen)):
-        tickers, claims = header, claims + [(PLAIN, at, "close") for at in closes]
+        tickers, claims = header, claims + [Claim(PLAIN, at, "close") for at in closes]
 
     keys: dict[str, int] = {}
     values: dict[str | None, dict[str, int]] = {}
@@ -192,18 +220,19 @@ def _pandas_index(header: tuple[str, ...]) -> int | None:
 
 
 def _closes_by_symbol(
-    header: tuple[str, ...], claims: list[tuple[int, int, str]], chosen: frozenset[int]
+    header: tuple[str, ...], claims: list[Claim], chosen: frozenset[int]
 ) -> list[int]:
     """Find the columns of a table that has only its times, and closes headed by their symbols."""
-    if any(meaning not in ("moment", "date", "clock") for *_, meaning in claims):
+    if any(meaning not in TIMES for *_, meaning in claims):
         return []
     taken = {*(at for _, at, _ in claims), *chosen, _pandas_index(header)}
     others = {
         at: cell.strip() for at, cell in enumerate(header) if at not in taken and cell.strip()
     }
-    marked = [at for at, heading in others.items() if is_marked(heading)]
-    are_symbols = all(at in marked or looks_like_ticker(heading) for at, heading in others.items())
-    return list(others) if are_symbols and (marked or len(others) > 1) else []
+    symbols = [at for at, text in others.items() if is_marked(text) or looks_like_ticker(text)]
+    # Capitals alone could be any heading, so without a vendor's mark all must have them.
+    is_sure = any(map(is_marked, others.values())) or len(symbols) == len(others) > 1
+    return symbols if is_sure else []
 
 
 def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
@@ -225,7 +254,7 @@ def is_list_of_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bo
     """Recognise a table of symbols that cannot be prices under other headings: it has no dates."""
     known = _meanings(header)
     dated = any(DATE.match(cell.strip()) or CLOCK.search(cell) for row in rows for cell in row)
-    timed_or_priced = known & {"moment", "date", "clock", *PRICES}
+    timed_or_priced = known & {*TIMES, *PRICES}
     return bool(rows) and "symbol" in known and not timed_or_priced and not dated
 
 

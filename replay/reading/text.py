@@ -103,7 +103,8 @@ def _table_at(
     if layouts.is_ticker_row(first) and not any(map(layouts.NUMBER.fullmatch, second)):
         first, second = second, first
     if layouts.is_ticker_row(second):
-        return layouts.from_header(tuple(first), choices, tuple(second)), at + reader.line_num
+        header, tickers = _unmerged(first, second), _unmerged(second, first)
+        return layouts.from_header(header, choices, tickers), at + reader.line_num
     if layouts.is_header(first) or layouts.heads(
         first, second if any(second) else next(reader, [])
     ):
@@ -114,6 +115,15 @@ def _table_at(
         if max(above, default=0) < sum(map(bool, layout.header)):
             return layout, at
     return None
+
+
+def _unmerged(row: list[str], other: list[str]) -> tuple[str, ...]:
+    """A spreadsheet writes a heading that spans several columns only in the first of them."""
+    cells = list(row)
+    for at in range(2, min(len(row), len(other))):
+        if other[at].strip() and not row[at].strip():
+            cells[at] = cells[at - 1]
+    return tuple(cells)
 
 
 def _dialect(layout: Layout, separator: str, header_bytes: int, body: list[str]) -> Dialect:

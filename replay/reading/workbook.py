@@ -3,7 +3,7 @@
 import csv
 import io
 import zipfile
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -59,6 +59,10 @@ def _written(cell: object) -> object:
     """A sheet holds every number as a float, and a time as an inexact fraction of a day."""
     if isinstance(cell, float) and cell.is_integer():
         return int(cell)
-    if isinstance(cell, datetime):
-        return (cell + timedelta(seconds=0.5)).replace(microsecond=0)
-    return cell
+    if isinstance(cell, time):
+        return _rounded(datetime.combine(date.min, cell)).time()
+    return _rounded(cell) if isinstance(cell, datetime) else cell
+
+
+def _rounded(moment: datetime) -> datetime:
+    return (moment + timedelta(seconds=0.5)).replace(microsecond=0)

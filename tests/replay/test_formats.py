@@ -161,7 +161,7 @@ def test_files_for_each_symbol_zipped_or_gzipped(tmp_path, members):
     assert long_rows(folder) == (sorted(rows), {60})
 
 
-@pytest.mark.parametrize("form", ["csv", "csv by ticker", "parquet"])
+@pytest.mark.parametrize("form", ["csv", "csv by ticker", "merged cells", "parquet"])
 def test_wide_yfinance_tables(tmp_path, form):
     rows = bars(("INFY", "TCS"))[:-1]
     table = pd.DataFrame(rows, columns=["Ticker", "Datetime", *map(str.title, OHLCV)])
@@ -171,6 +171,10 @@ def test_wide_yfinance_tables(tmp_path, form):
     wide.columns.names = ["Price", "Ticker"]
     if form == "parquet":
         wide.to_parquet(tmp_path / "a.parquet")
+    elif form == "merged cells":
+        top, rest = wide.to_csv().split("\n", 1)
+        top = ",".join(cell * (at % 2 or not at) for at, cell in enumerate(top.split(",")))
+        (tmp_path / "a.csv").write_text(f"{top}\n{rest}")
     else:
         (wide if form == "csv" else wide.swaplevel(axis=1)).to_csv(tmp_path / "a.csv")
     assert long_rows(tmp_path) == (sorted(rows), {60})
@@ -305,6 +309,17 @@ def test_a_table_of_closes_gives_flat_daily_bars(tmp_path, form, mark):
         tmp_path / f"closes.{form}", **({"date_format": "iso"} if form == "json" else {})
     )
     assert long_rows(tmp_path) == (sorted(rows), {86_400})
+
+
+def test_a_table_of_closes_from_a_spreadsheet_with_day_numbers_and_notes(tmp_path):
+    path = write_csv(tmp_path / "a.csv", [(45_474, 7.5, "new")], ("Date", "INFY.NS", "Notes"))
+    assert long_rows(path)[0] == [(*daily_bars()[0][:2], 7.5, 7.5, 7.5, 7.5, 0)]
+
+
+def test_a_table_of_returns_is_not_one_of_closes(tmp_path):
+    rows = [("2024-07-01", 0.01, -0.02), ("2024-07-02", -0.01, 0.03)]
+    with pytest.raises(InputError, match="negative, as returns"):
+        long_rows(write_csv(tmp_path / "a.csv", rows, ("Date", "INFY.NS", "TCS.NS")))
 
 
 def test_prices_under_strange_capitals_are_not_taken_for_a_table_of_closes(tmp_path):
