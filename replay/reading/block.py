@@ -123,10 +123,12 @@ class Block:
     def steps(self, column: str) -> tuple[Floats, Floats]:
         """Return a column's values, and their changes to the name's next moment in that day."""
         rows = self.some_names
-        order = np.lexsort((rows.times, rows.names))
-        times, values = rows.times[order], rows.columns[column][order]
-        follows = (np.diff(rows.names[order]) == 0) & (np.diff(times) > 0)
-        follows &= np.diff(day_numbers(times // 1000)) == 0
+        names, times, values = rows.names, rows.times, rows.columns[column]
+        if len(rows.symbols) > 1 or (times[1:] < times[:-1]).any():
+            order = np.lexsort((times, names))
+            names, times, values = names[order], times[order], values[order]
+        days = day_numbers(times // 1000)
+        follows = (names[1:] == names[:-1]) & (times[1:] > times[:-1]) & (days[1:] == days[:-1])
         return values[:-1][follows], np.diff(values)[follows]
 
     def _long(self, group: str | None, symbols: list[str], names: Names, stamps: Ints) -> Rows:
@@ -157,8 +159,8 @@ class Block:
 
     def _text(self, row: int, *meanings: str) -> str:
         keys = self.layout.keys
-        cells = (distinct(self.cells[keys[m]][row : row + 1]) for m in meanings if m in keys)
-        return " ".join(words[positions[0]] for words, positions in cells)
+        cells = (self.cells[keys[m]][row : row + 1] for m in meanings if m in keys)
+        return " ".join((cell.cast(pa.string())[0].as_py() or "").strip() for cell in cells)
 
     def _symbols(self, count: int) -> tuple[list[str], Names]:
         keys = self.layout.keys

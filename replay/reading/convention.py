@@ -229,7 +229,7 @@ def _holds_ticks(block: Block) -> bool:
 
 
 def _sure_length(timing: Timing) -> int | None:
-    return timing.length(sure=True)
+    return timing.sure_length
 
 
 def _length(evidence: Evidence) -> int:
@@ -237,14 +237,14 @@ def _length(evidence: Evidence) -> int:
     given = first.options.intraday_seconds
     first.timing.check_grid(given)
     if given:
-        if (found := _sure_length(first.timing)) not in (None, given):
+        if (found := first.timing.sure_length) not in (None, given):
             raise Unreadable(
                 f"its bars are {found} seconds long, not {given}. Leave out --bar-seconds: "
                 "it does not change the length of bars."
             )
         return given
     found = evidence.ask_of_times("length", _sure_length, "--bar-seconds")
-    if found and (_sure_length(first.timing) or first.timing.fits(found)):
+    if found and (first.timing.sure_length or first.timing.fits(found)):
         return found
     if found := first.timing.length(sure=False):
         return found

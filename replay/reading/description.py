@@ -1,9 +1,11 @@
 """How a file was read, in words for the person who named it."""
 
+from functools import lru_cache
+
 from ...core.times import SECONDS_PER_DAY
 from .block import Block
 from .convention import Convention
-from .layout import listed, quoted
+from .layout import Layout, listed, quoted
 from .options import Reading, field_of
 from .rows import TICKS
 
@@ -11,7 +13,7 @@ from .rows import TICKS
 def describe(block: Block, convention: Convention) -> Reading:
     bars = f"{_kind(convention)}, {_zone(block)}. {_symbols(block)}."
     example = "" if block.layout.is_wide or "symbol" in block.layout.keys else block.file_symbol
-    return Reading(str(block.file.path), example, bars, _columns(block, convention))
+    return Reading(str(block.file.path), example, bars, _columns(block.layout, convention))
 
 
 def _kind(convention: Convention) -> str:
@@ -39,14 +41,14 @@ def _symbols(block: Block) -> str:
     return "Symbol from --symbol" if block.options.symbol else "Symbol from the file's name"
 
 
-def _columns(block: Block, convention: Convention) -> str:
-    layout = block.layout
+@lru_cache(maxsize=64)
+def _columns(layout: Layout, convention: Convention) -> str:
     groups = [convention.sources(group) for group in layout.values.values()]
     read = {*layout.keys.values(), *(at for group in groups for at in group.values())}
-    keys = {
-        m if m != "date" or "clock" in layout.keys else "clock": at for m, at in layout.keys.items()
-    }
-    fields = {field_of(m): at for m, at in (keys | groups[0]).items() if m != "symbol"}
+    fields = {field_of(meaning): at for meaning, at in (layout.keys | groups[0]).items()}
+    fields.pop("symbol", None)
+    if "time" not in fields:
+        fields["time"] = fields.pop("date")
 
     def name(at: int) -> str:
         if not layout.two_rows:

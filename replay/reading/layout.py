@@ -28,7 +28,7 @@ class Claim(NamedTuple):
     meaning: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """Column positions by meaning.
 

@@ -98,6 +98,8 @@ def _spaced(name: re.Match[str]) -> str:
 
 def _without_labels(word: str) -> str:
     """Take NSE- or -daily off a ticker, which may have hyphens of its own, as BAJAJ-AUTO does."""
+    if "-" not in word:
+        return word
     parts = word.strip("-").split("-")
     own = [
         at for at, part in enumerate(parts) if part.isdigit() or not _NOT_A_TICKER.fullmatch(part)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date, time
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,12 @@ def trading_hours(rules: Rules) -> Hours:
         return session.open, session.close
 
     return hours
+
+
+class Gap(NamedTuple):
+    seconds: int
+    times: int
+    share: float
 
 
 class Timing:
@@ -91,21 +98,30 @@ class Timing:
 
     @property
     def at_one_clock(self) -> bool:
-        return self.one_a_day and bool(np.mean(self.clocks == np.median(self.clocks)) > MOST)
+        """Say whether nearly all days have their one time at one hour, summer time apart."""
+        if not self.one_a_day:
+            return False
+        from_usual = np.abs(self.clocks - np.sort(self.clocks)[len(self.days) // 2])
+        return bool(np.isin(from_usual, (0, 3600)).mean() > MOST)
 
     @cached_property
-    def gaps(self) -> Ints:
-        """Seconds from each time to the next one that day, without the close's short bar."""
-        within_a_day: Flags = (np.diff(self.day) == 0) & (self.until_close[1:] != 0)
-        return np.diff(self.times)[within_a_day]
+    def usual_gap(self) -> Gap:
+        """The commonest step from a time to the next that day, apart from a short last bar."""
+        within_a_day = (self.day[1:] == self.day[:-1]) & (self.until_close[1:] != 0)
+        gaps = (self.times[1:] - self.times[:-1])[within_a_day]
+        counts = np.bincount(gaps, minlength=1)
+        seconds = int(counts.argmax())
+        return Gap(seconds, int(counts[seconds]), counts[seconds] / max(len(gaps), 1))
 
-    @cached_property
+    @property
     def steady_gap(self) -> int | None:
         """The gap that nearly all times keep, if they are too many to do so by chance."""
-        if len(self.gaps) < GAPS_TO_BE_STEADY:
-            return None
-        gap = int(np.median(self.gaps))
-        return gap if np.mean(self.gaps == gap) > MOST else None
+        gap = self.usual_gap
+        return gap.seconds if gap.times >= GAPS_TO_BE_STEADY and gap.share > MOST else None
+
+    @cached_property
+    def sure_length(self) -> int | None:
+        return self.length(sure=True)
 
     def fits(self, seconds: int) -> bool:
         inside = (self.since_open >= 0) & (self.until_close > 0)
@@ -157,7 +173,7 @@ class Timing:
         if not (gap := self.steady_gap) or given_seconds not in (None, gap):
             return
         past = self.since_open % gap
-        if np.mean((past > 0) & (past % 30 == 0)) > MOST:
+        if past.any() and np.mean((past > 0) & (past % 30 == 0)) > MOST:
             stamp = local(int(self.times[past > 0][0]))
             raise Unreadable(
                 f"its {gap}-second bars are stamped at times such as {stamp:%H:%M}, so they are "
@@ -171,7 +187,7 @@ class Timing:
 
         A thinly traded name's few bars can fit a long grid by chance, which `sure` rules out.
         """
-        if self.at_midnight or self.at_one_clock:
+        if self.at_one_clock:
             return None
         inside = (self.since_open >= 0) & (self.until_close >= 0)
         if np.count_nonzero(inside) < (TIMES_TO_BE_SURE if sure else 2):
@@ -193,15 +209,12 @@ class Timing:
             if share >= NEARLY_ALL:
                 # Scattered minutes are a thin name's. Any other length needs more than one gap.
                 enough = adjacent.sum() > 1 or (seconds == 60 and (adjacent.any() or not sure))
-                return seconds if enough and not self._mostly_further_than(seconds) else None
+                usual = self.usual_gap
+                is_stray = usual.seconds > seconds and usual.times > 1 and usual.share > 0.5
+                return seconds if enough and not is_stray else None
             if adjacent.sum() > MOST * len(adjacent):
                 return seconds
         return None
-
-    def _mostly_further_than(self, seconds: int) -> bool:
-        """Say whether most times keep one longer gap, so that only a stray suggests `seconds`."""
-        gaps, counts = np.unique(self.gaps[self.gaps > seconds], return_counts=True)
-        return len(gaps) > 0 and bool(counts.max() > max(1, len(self.gaps) / 2))
 
     def stamp(self, seconds: int, *, sure: bool) -> Stamp | None:
         """Let each day vote by its edges: 09:15 or 15:29 for starts, 09:16 and 15:30 for ends.

@@ -106,11 +106,12 @@ def test_an_unread_column_that_could_be_the_symbol(tmp_path, heading, cells, dou
 
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Dubai"])
 def test_daily_stamps_from_another_zone_are_not_dated_a_day_early(tmp_path, zone):
-    rows = [(s, f"{at.astimezone(ZoneInfo(zone)):%F %T}", *rest) for s, at, *rest in DAILY]
+    both_seasons = daily_bars(count=180)
+    rows = [(s, f"{at.astimezone(ZoneInfo(zone)):%F %T}", *rest) for s, at, *rest in both_seasons]
     path = write_csv(tmp_path / "a.csv", rows)
     refusal(path, "suggests another zone.*--timezone UTC")
     refusal(path, "suggests another zone", bar_seconds=86_400)
-    assert long_rows(path, timezone=zone)[0] == DAILY
+    assert long_rows(path, timezone=zone)[0] == both_seasons
     assert long_rows(path, timezone="Asia/Kolkata")[0][0][1].day == 30
 
 
