@@ -105,9 +105,13 @@ def _rows(
 
 
 def _agree(table: str, kept: Row | None, replayed: Row | None) -> bool:
-    if kept and replayed and table == TABLES[BookDay] and kept.get("risk_paise") is None:
-        return all(kept[column] == replayed[column] for column in kept.keys() - set(NOT_AS_NOW))
-    return kept == replayed
+    if kept == replayed or not (kept and replayed):
+        return kept == replayed
+    unlike = {column for column, value in kept.items() if value != replayed[column]}
+    if table == TABLES[BookDay] and kept.get("risk_paise") is None:
+        return unlike <= set(NOT_AS_NOW)
+    # The advice on a day with nothing ranked is prose, which any release may improve.
+    return unlike == {"cause"} and kept["status"] == "nothing_ranked"
 
 
 def changes_since(result: Verification, config: Path | None) -> Iterator[str]:
