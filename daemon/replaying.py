@@ -24,10 +24,7 @@ from ..core.market import summarise_day
 from ..core.records import BookDay, Record
 from ..core.rules.market import Rules
 from ..core.tape import describe_present
-from ..evaluation.ledger import record_trials
-from ..evaluation.verdict import store_verdicts, trial_of
-from ..journal.book_record import book_records
-from ..journal.reader import Reader
+from ..evaluation.verdict import judge_run
 from ..journal.writer import Journal, open_journal
 from ..replay.reading.options import ReadOptions
 from ..replay.source import holds_daily_bars, read_daily, read_days
@@ -59,9 +56,7 @@ def replay_files(
     days = read_for(lineup, paths, options, first, last, progress)
     replayed = replay(days, lineup, journal, ", ".join(map(str, paths)), first)
     with open_journal(journal) as written:
-        reader = Reader(written.db.conn, replayed.run)
-        record_trials(home, map(trial_of, book_records(reader, reader.books())))
-        store_verdicts(written, replayed.run, home)
+        judge_run(written, replayed.run, home)
     seconds = round(time.monotonic() - started, 2)
     structlog.get_logger().info("replay finished", run=replayed.run, seconds=seconds)
     return replayed

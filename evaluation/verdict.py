@@ -1,6 +1,7 @@
 """Does a book pay? The answer may be read every day, and allows for every trial that was run."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,7 +9,7 @@ from ..journal.book_record import BookRecord, every_version
 from ..journal.reader import Reader
 from . import hindsight, wording
 from .finding import Answer, Finding
-from .ledger import read_trials
+from .ledger import read_trials, record_trials
 from .series import DailySeries
 from .trials import Trial, Trials
 
@@ -58,19 +59,23 @@ class Verdict:
 
 
 def verdicts(journal: Reader, home: Path) -> list[Verdict]:
-    evidence = evidence_of(journal)
     # No trial can have seen a live day beforehand, so only those that ran live count against it.
     trials = Trials({}) if _is_live(journal) else read_trials(home)
     _add_other_runs(journal, trials)
     present = []
     for records in every_version(journal, journal.books()):
-        *_, number = (trials.add(trial_of(record)) for record in records)
+        *_, number = (trials.add(_trial(record)) for record in records)
         present.append((records[-1], number))
-    return [_verdict(journal, record, evidence, trials, number) for record, number in present]
+    overheld = hindsight.overheld_trades(journal)
+    evidence = evidence_of(journal)
+    return [
+        _verdict(journal, record, evidence, trials, number, overheld[record.book])
+        for record, number in present
+    ]
 
 
-def store_verdicts(journal: "Journal", run: int, home: Path) -> None:
-    """Keep the run's verdicts as they stand now, for the SQL view, and redo any of format 1."""
+def judge_run(journal: "Journal", run: int, home: Path) -> None:
+    """Keep the run's verdicts for the SQL view, redo any of format 1, and count its trials."""
     outdated = journal.db.execute("SELECT run FROM last_verdicts WHERE net IS NULL")
     rows = [
         (each, *(getattr(verdict, column) for column in STORED))
@@ -81,14 +86,13 @@ def store_verdicts(journal: "Journal", run: int, home: Path) -> None:
         columns, marks = ", ".join(STORED), ", ?" * len(STORED)
         insert = f"INSERT OR REPLACE INTO last_verdicts (run, {columns}) VALUES (?{marks})"
         journal.db.conn.executemany(insert, rows)
+    reader = Reader(journal.db.conn, run)
+    records = chain.from_iterable(every_version(reader, reader.books()))
+    record_trials(home, [_trial(record, _mode(reader)) for record in records])
 
 
 def series_of(record: BookRecord) -> DailySeries:
     return DailySeries.of(record.days, record.settings.get("worst_day_bps"))
-
-
-def trial_of(record: BookRecord) -> Trial:
-    return Trial.of(record.version, "replay", record.book, series_of(record))
 
 
 def evidence_of(journal: Reader) -> Evidence:
@@ -97,9 +101,17 @@ def evidence_of(journal: Reader) -> Evidence:
     return "live" if _is_live(journal) else "replayed"
 
 
+def _mode(journal: Reader) -> str:
+    return str(journal.query("SELECT mode FROM log_runs WHERE id = :run").fetchone()[0])
+
+
 def _is_live(journal: Reader) -> bool:
     """Say whether the run is on the wall clock. A rehearsal is fed days that are already known."""
-    return bool(journal.query("SELECT mode = 'live' FROM log_runs WHERE id = :run").fetchone()[0])
+    return _mode(journal) == "live"
+
+
+def _trial(record: BookRecord, kind: str = "") -> Trial:
+    return Trial.of(record.version, kind, record.book, series_of(record))
 
 
 def _add_other_runs(journal: Reader, trials: Trials) -> None:
@@ -108,15 +120,20 @@ def _add_other_runs(journal: Reader, trials: Trials) -> None:
     others = journal.query("SELECT run, book, version FROM log_books WHERE run != :run")
     for run, book in sorted({(run, book) for run, book, version in others if version not in known}):
         for record in every_version(Reader(journal.connection, run), [book])[0]:
-            trials.add(trial_of(record))
+            trials.add(_trial(record))
 
 
 def _verdict(
-    journal: Reader, record: BookRecord, evidence: Evidence, trials: Trials, number: int
+    journal: Reader,
+    record: BookRecord,
+    evidence: Evidence,
+    trials: Trials,
+    number: int,
+    overheld: list[tuple[str, int]],
 ) -> Verdict:
     series, settings = series_of(record), record.settings
+    off_plan = hindsight.off_plan(record, overheld)
     untradable = settings.get("product") != "futures" and any(d.short_weight for d in record.days)
-    off_plan = hindsight.off_plan(journal, record)
     is_proof = evidence == "live" and settings["fills"] != "ideal"
     is_proof = is_proof and not (untradable or off_plan)
     doubts = [hindsight.too_good(record), off_plan]

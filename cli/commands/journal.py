@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ...journal.reader import read_journal
 from ..app import RESULTS, group
 from ..options import (
     BookOption,
@@ -68,7 +67,7 @@ def runs(
     journal: JournalOption = None, form: FormatOption = Format.TABLE, config: ConfigOption = None
 ) -> None:
     """Every run, with its settings, code version and data fingerprint."""
-    with read_journal(journal_path(journal, config)) as reader:
+    with read_run(journal_path(journal, config), None) as reader:
         shown = [
             "run",
             "mode",

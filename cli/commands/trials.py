@@ -13,7 +13,7 @@ COLUMNS = (
 
 @app.command(rich_help_panel=RESULTS)
 def trials(form: FormatOption = Format.TABLE, config: ConfigOption = None) -> None:
-    """List everything that traded in a replay, a sweep or a training. Verdicts allow for all."""
+    """List everything that traded in a replay, a study or a live run. Verdicts allow for all."""
     from ...evaluation.ledger import read_trials
 
     rows = [

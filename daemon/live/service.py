@@ -20,7 +20,7 @@ from ...core.market import Market
 from ...core.records import Alarm
 from ...core.times import day_of
 from ...core.watch import MARKET
-from ...evaluation.verdict import store_verdicts
+from ...evaluation.verdict import judge_run
 from ...journal.writer import Journal
 from ..alerts import heartbeat
 from ..alerts.alerter import Alerter
@@ -229,7 +229,7 @@ class Service:
 
     def _judge(self) -> None:
         with suppress(InputError):  # a damaged ledger of trials must not stop trading
-            store_verdicts(self._journal, self._run, self._settings.home)
+            judge_run(self._journal, self._run, self._settings.home)
 
     async def _look_after(self) -> None:
         while True:
