@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from types import MappingProxyType
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,6 +102,49 @@ class Strategy(Protocol):
     """
 
     def forecast(self, past: Past) -> Forecast | ArrayLike: ...
+
+
+class Checked(NamedTuple):
+    """A forecast whose every array lines up with `past.symbols`."""
+
+    scores: Floats
+    columns: Columns
+    watched: dict[str, float]
+
+
+def checked_forecast(strategy: Strategy, past: Past) -> Checked:
+    """Call a strategy, and read whatever it returns. Raises ValueError if that makes no sense."""
+    made = strategy.forecast(past)
+    if not isinstance(made, Forecast):
+        made = Forecast(made)
+    columns = {str(k): _one_per_name(k, values, past.symbols) for k, values in made.columns.items()}
+    if WEIGHT in columns and (np.abs(columns[WEIGHT]) > MAX_WEIGHT).any():
+        raise ValueError(f"a {WEIGHT} is a multiple of notional, up to {MAX_WEIGHT} either way")
+    for barrier in columns.keys() & BARRIER_COLUMNS:
+        if ((columns[barrier] <= 0) | np.isinf(columns[barrier])).any():
+            raise ValueError(f"{barrier} is a distance above 0, or NaN to leave the book's")
+    watched = {str(series): float(value) for series, value in made.watched.items()}
+    return Checked(_one_per_name("the forecast", made.scores, past.symbols), columns, watched)
+
+
+def _one_per_name(name: str, values: Any, symbols: tuple[str, ...]) -> Floats:
+    if hasattr(values, "keys"):  # a dict or a pandas Series is read by label, in any order
+        values = _in_order(name, dict(values), symbols)
+    array = np.array(values, dtype=np.float64)
+    if array.shape != (len(symbols),):
+        found = "is None" if values is None else f"has shape {array.shape}"
+        raise ValueError(
+            f"{name} must hold one number for each of the {len(symbols)} past.symbols, but {found}"
+        )
+    return array
+
+
+def _in_order(name: str, labelled: dict[Any, Any], symbols: tuple[str, ...]) -> list[Any]:
+    for labels in (symbols, range(len(symbols))):
+        if labelled.keys() <= set(labels):
+            return [labelled.get(label, np.nan) for label in labels]
+    stray = next(label for label in labelled if label not in symbols)
+    raise ValueError(f"{name} has the label {stray!r}, which is not one of past.symbols")
 
 
 def read_only(values: Floats) -> Floats:

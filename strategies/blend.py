@@ -2,7 +2,7 @@ import numpy as np
 
 from ..core.bars import Floats
 from ..core.errors import InputError
-from ..core.strategy import Forecast, Past, Strategy
+from ..core.strategy import Forecast, Past, Strategy, checked_forecast
 from ..models.state.model import StateModel
 from .state import State
 
@@ -23,8 +23,7 @@ class Blend:
 
     def forecast(self, past: Past) -> Forecast:
         signal, watched = self.state.read(past)
-        made = self.baseline.forecast(past)
-        baseline = np.asarray(made.scores if isinstance(made, Forecast) else made, np.float64)
+        baseline = checked_forecast(self.baseline, past).scores
         scores = blended(baseline, signal, self.weight)
         return Forecast(scores, {"baseline": baseline, "signal": signal}, watched)
 

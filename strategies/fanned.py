@@ -11,7 +11,15 @@ from xxhash import xxh3_64_intdigest
 
 from ..core.bars import BPS, Floats
 from ..core.errors import InputError
-from ..core.strategy import BARRIER_COLUMNS, INTERVAL_COLUMNS, WEIGHT, Forecast, Past, Strategy
+from ..core.strategy import (
+    BARRIER_COLUMNS,
+    INTERVAL_COLUMNS,
+    WEIGHT,
+    Forecast,
+    Past,
+    Strategy,
+    checked_forecast,
+)
 from ..core.times import FULL_SESSION_SECONDS, instant
 from ..core.trading.exits import distances
 from ..core.trading.ranking import choose
@@ -51,13 +59,9 @@ class Fanned:
 
     def forecast(self, past: Past) -> Forecast:
         self.card.refuse_seen(past.time.date())
-        made = self.strategy.forecast(past)
-        made = made if isinstance(made, Forecast) else Forecast(made)
-        scores, count = np.array(made.scores, np.float64), len(past.symbols)
-        columns: dict[str, Floats] = defaultdict(lambda: np.full(count, np.nan))
-        columns |= {name: np.array(values, np.float64) for name, values in made.columns.items()}
-        if any(values.shape != (count,) for values in (scores, *columns.values())):
-            return made  # the daemon says what is wrong with it
+        scores, own_columns, watched = checked_forecast(self.strategy, past)
+        count = len(past.symbols)
+        columns = defaultdict(lambda: np.full(count, np.nan), own_columns)
         _, picks = choose(scores, columns.get(WEIGHT), past.wall_bps, self.settings)
         if self.uses:  # a pick that gets no fan has no size or barriers, and so is not entered
             columns[WEIGHT] = np.zeros(count)
@@ -65,7 +69,7 @@ class Fanned:
             own = {key: columns[key].item(name) for key in BARRIER_COLUMNS if key in columns}
             for column, value in self._read(past, name, picks[name], moves, own).items():
                 columns[column][name] = value
-        return Forecast(scores, dict(columns), made.watched)
+        return Forecast(scores, dict(columns), watched)
 
     def _moves(self, past: Past, names: list[int]) -> Iterator[tuple[int, Floats]]:
         """Draw each name's moves from its last close, as [minute, draw], if it has moved enough."""

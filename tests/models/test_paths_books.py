@@ -47,6 +47,12 @@ def test_touches_of_a_brownian_path_follow_the_reflection_principle():
     assert np.mean(exits == -60) == pytest.approx(2 / 3, abs=0.02)
 
 
+def test_a_fan_reads_labelled_scores_by_label(home, replayed, tmp_path):
+    series = "__import__('pandas').Series(past.last_close, past.symbols).sort_values()"
+    book = {"strategy": strategy_file(tmp_path, f"return {series}"), "top": 2}
+    assert replayed(later(1), paths="fan", **book)("trades") == replayed(later(1), **book)("trades")
+
+
 def test_a_fan_changes_no_trade_and_only_picks_get_one(home, replayed):
     book = {"side": "both", "top": 2, "stop_bps": 50, "target_bps": 50}
     fanned, plain = replayed(later(), paths="fan", **book), replayed(later(), **book)

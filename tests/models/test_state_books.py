@@ -15,7 +15,7 @@ from costwall.models.state.model import StateModel
 from costwall.research.state.learners import Recipe
 from costwall.strategies.blend import blended
 from support.days import TUESDAY
-from support.journals import make_lineup, trading_rows
+from support.journals import make_lineup, strategy_file, trading_rows
 from support.live import Rig, on_skipping_clock
 from support.state_models import examples, market, train
 
@@ -156,6 +156,14 @@ def test_a_blend_is_mostly_its_baseline(home, replayed):
     assert scores == pytest.approx(blended(baseline, signal, 0.2))
     assert np.corrcoef(scores, baseline)[0, 1] > 0.9 and np.corrcoef(signal, baseline)[0, 1] < 0
     assert blended(np.array([10.0, -10]), np.array([-1.0, 1]), 0.2) == pytest.approx([6, -6])
+
+
+def test_a_blend_reads_its_baselines_labelled_scores_by_label(home, replayed, tmp_path):
+    train(home, "m", RIDGE)
+    series = "__import__('pandas').Series(past.last_close, past.symbols).sort_values()"
+    params = {"baseline": strategy_file(tmp_path, f"return {series}")}
+    for row in replayed(later_days(), strategy="blend", model="m", params=params)("forecasts"):
+        assert json.loads(row["columns"])["baseline"] == row["last_price"]
 
 
 @pytest.mark.parametrize(
