@@ -18,7 +18,7 @@ from ..core.rules.tables import parse_tables, shipped_tables
 from ..core.trading.settings import BookSettings
 from ..core.validation import explain
 from .alerts.settings import AlertSettings
-from .feeds.settings import Broker, FeedSettings
+from .feeds.settings import Broker, FeedSettings, UpstoxSettings
 from .home import default_home, find_config, read_text, read_toml
 from .live.settings import LiveSettings
 
@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     books: dict[BookName, BookSettings] = Field(min_length=1, max_length=MAX_BOOKS)
     feed: FeedSettings | None = None
     broadcast: Broker | None = None
+    upstox: UpstoxSettings = UpstoxSettings()
     alerts: AlertSettings = AlertSettings()
     live: LiveSettings = LiveSettings()
     _folder: Path = Path()

@@ -1,7 +1,7 @@
 """`costwall data fetch`: a broker's history into the bar store."""
 
 from datetime import date
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,6 +9,10 @@ from ...core.errors import InputError
 from ..app import data
 from ..options import ConfigOption, ToOption, parse_date
 
+if TYPE_CHECKING:
+    from ...daemon.feeds.fetching import Fetched
+
+SOURCES = ("upstox", "kite", "openalgo")
 INTERVALS = {f"{minutes}m": 60 * minutes for minutes in (1, 3, 5, 10, 15, 30, 60)} | {"day": 86_400}
 
 
@@ -23,49 +27,82 @@ def fetch(
     last: ToOption = None,
     index: Annotated[str | None, Option(help="Fetch an imported index's members.")] = None,
     interval: Annotated[str, Option(metavar="|".join(INTERVALS), help="Bar length.")] = "1m",
+    source: Annotated[
+        str | None,
+        Option(
+            metavar="|".join(SOURCES),
+            help="Where from. Upstox needs no paid account.",
+            show_default="the feed's broker",
+        ),
+    ] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Fetch bars from Kite or OpenAlgo. Repeat it to carry on after a failure, or to catch up."""
+    """Fetch bars from Upstox, Kite or OpenAlgo. Repeat it to carry on, or to catch up."""
     import asyncio
     import time
 
     from ...core.times import day_of
-    from ...daemon.feeds.choosing import broker_settings, make_archive
-    from ...daemon.feeds.fetching import Fetcher
-    from ...daemon.feeds.watchlist import chosen_symbols, name_some
+    from ...daemon.feeds.choosing import make_archive
+    from ...daemon.feeds.fetching import Fetcher, finished_sessions
+    from ...daemon.feeds.refusals import explain_refusals
+    from ...daemon.feeds.settings import TickFeedSettings
+    from ...daemon.feeds.watchlist import chosen_symbols
     from ...daemon.settings import load_settings
     from ..output import progress_bar
 
     if not (seconds := INTERVALS.get(interval.lower())):
-        raise InputError(f"--interval cannot be '{interval}'. Choose from: {', '.join(INTERVALS)}.")
+        raise InputError(f"--interval cannot be {interval!r}. Choose from: {', '.join(INTERVALS)}.")
+    if source is not None and source.lower() not in SOURCES:
+        raise InputError(
+            f"--source cannot be {source!r}. Choose from: {', '.join(SOURCES)}. Files from NSE, "
+            "Yahoo or elsewhere come in by `costwall data import` (docs/brokers.md)."
+        )
     settings, now = load_settings(config), time.time()
-    feed = broker_settings(settings)
+    archive = make_archive(settings, source and source.lower(), day_of(now))
     named = [name.strip() for name in ",".join(symbols or []).upper().split(",") if name.strip()]
-    if not (named or index):
+    if not (named or index) and isinstance(feed := settings.feed, TickFeedSettings):
         named, index = list(feed.symbols), feed.index
     if not (names := chosen_symbols(named, index, settings.home, day_of(now))):
         raise InputError("Name the symbols to fetch, or an --index, or give the feed some.")
+    if first < (begins := archive.first_days.get(seconds, first)):
+        notice = f"{archive.source} has no {interval} bars before {begins}."
+        if last and last < begins:
+            raise InputError(f"{notice} Choose later dates, or another --interval or --source.")
+        print(notice)
+        first = begins
 
-    archive = make_archive(settings)
-    fetcher = Fetcher(archive, settings.home, settings.load_rules(), seconds)
-    with progress_bar("Fetching") as progress:
-        result = asyncio.run(fetcher.fetch(names, first, last, now, progress))
+    rules = settings.load_rules()
+    sessions = finished_sessions(rules, first, last, now)
+    fetcher = Fetcher(archive, settings.home, rules, seconds, names, sessions)
+    try:
+        with progress_bar("Fetching") as progress:
+            result = asyncio.run(fetcher.fetch(now, progress))
+    except BaseException:
+        if fetcher.result.requests:
+            _report(f"Stopped partway with {archive.source}.", fetcher.result)
+        raise
+    _report(f"Fetched {first} to {sessions[-1].day} from {archive.source}.", result)
+    if result.refused:
+        others = " The other names are stored." if len(result.refused) < len(names) else ""
+        raise InputError(f"{archive.source} refused {explain_refusals(result.refused)}{others}")
+
+
+def _report(heading: str, result: "Fetched") -> None:
+    from ...daemon.feeds.refusals import name_some
+
     added = result.added
     print(
-        f"Fetched {first} to {result.last} from {archive.source}. Requests: {result.requests:,}. "
+        f"{heading} Requests: {result.requests:,}. "
         f"Bars: {added.new:,} new, {added.repeated:,} already stored, "
         f"{added.conflicting:,} in conflict ({added.replaced:,} of them kept)."
     )
     for reason, rows in added.set_aside.most_common():
         print(f"Set aside: {rows:,} {reason.replace('_', ' ')}.")
-    if result.incomplete:
+    if result.missing:
+        gaps = [
+            f"{symbol} ({len(days):,}, from {days[0]})" for symbol, days in result.missing.items()
+        ]
         print(
-            f"History begins late or ends early for {name_some(result.incomplete)}. "
+            f"Trading days that did not come, or came cut short: {name_some(gaps)}. "
             "A repeat asks for those days again."
-        )
-    if result.refused:
-        symbol, cause = next(iter(result.refused.items()))
-        raise InputError(
-            f"{archive.source} refused {name_some(list(result.refused))} ({symbol}: {cause}). "
-            "Check the broker's spelling. The other names are stored."
         )

@@ -1,5 +1,6 @@
 """The feed that the settings name. Each kind's libraries load only if it is chosen."""
 
+from datetime import date
 from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
@@ -35,19 +36,21 @@ def make_feed(settings: Settings, client_id: str) -> Feed:
     return OpenAlgoFeed(feed, settings.home, settings.folder)
 
 
-def broker_settings(settings: Settings) -> KiteSettings | OpenAlgoSettings:
-    if not isinstance(settings.feed, KiteSettings | OpenAlgoSettings):
-        raise InputError(
-            'History comes from a broker. Give [feed] kind = "kite" or "openalgo" and an api_key, '
-            "or name such a file with --config (docs/brokers.md)."
-        )
-    return settings.feed
-
-
-def make_archive(settings: Settings) -> "Archive":
+def make_archive(settings: Settings, source: str | None, today: date) -> "Archive":
+    """Return the source of history that `--source` names, or else the feed's broker."""
     from .kite.api import KiteApi
     from .openalgo.api import OpenAlgoApi
+    from .upstox import UpstoxApi
 
-    if isinstance(feed := broker_settings(settings), KiteSettings):
+    feed = settings.feed
+    if source == "upstox":
+        return UpstoxApi(settings.upstox, settings.folder, today)
+    if isinstance(feed, KiteSettings) and source in (None, feed.kind):
         return KiteApi(feed, settings.home, settings.folder)
-    return OpenAlgoApi(feed, settings.folder)
+    if isinstance(feed, OpenAlgoSettings) and source in (None, feed.kind):
+        return OpenAlgoApi(feed, settings.folder)
+    kinds = f'"{source}"' if source else '"kite" or "openalgo"'
+    raise InputError(
+        f"History comes from a broker. Give [feed] kind = {kinds} and an api_key, or name such a "
+        "file with --config. With no paid account, use --source upstox (docs/brokers.md)."
+    )

@@ -12,6 +12,7 @@ import structlog
 from ...core.bars import MAX_NAMES, Bars, SetAside, describe_rows, find_impossible
 from ...core.daily_bars import fitted, is_daily
 from ...core.events import Discard, Event
+from ...core.rules.market import Session
 from ...core.tape import describe_present
 from ...core.times import day_of, local
 from ..alerts.alerter import Alerter
@@ -35,6 +36,10 @@ class LoginNeeded(Exception):
     """The other side refused the credentials. The message says what to do, and holds no secret."""
 
 
+class FeedWarning(Exception):
+    """A check found that the feed works, but not for every name. The message holds no secret."""
+
+
 class Feed(Protocol):
     source: str
     """Its name, safe to print."""
@@ -45,8 +50,8 @@ class Feed(Protocol):
     async def new_login(self) -> None:
         """Return once there are other credentials to try."""
 
-    async def check(self) -> None:
-        """Connect once and take nothing, for `doctor`."""
+    async def check(self, today: Session | None = None) -> str:
+        """Connect once and record nothing, for `doctor`. Return what was found."""
 
 
 class Intake:
@@ -134,6 +139,10 @@ class Intake:
         """Hand over old bars of today, each ending by `history_until` for its name."""
         events = [event for bars in history for event in self._screen(bars, live=False)]
         await self._runner.inbox.put(Delivery(events, whole=False))
+
+    async def count(self, discards: Iterable[Discard]) -> None:
+        """Record what was set aside. Unlike a delivery, this does not show that the feed works."""
+        await self._runner.inbox.put(Delivery(discards, whole=False))
 
     def history_until(self, symbol: str) -> float:
         """Return the time up to which a name's bars can no longer fire a job or touch a trade.

@@ -3,24 +3,30 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
+import msgspec
+from pydantic import SecretStr
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from ...core.errors import InputError
 from .intake import FeedDown, LoginNeeded
 from .messages import MAX_MESSAGE_BYTES
-from .settings import LOOPBACK, TickFeedSettings
+from .refusals import printable
+from .settings import LOOPBACK, ApiSettings
 
 TIMEOUT_SECONDS = 30
-REQUEST_SPACING_SECONDS = 0.35  # both brokers allow three history requests a second
+REQUEST_SPACING_SECONDS = 0.35  # Kite and OpenAlgo allow three history requests a second
 RETRY_SECONDS = (1, 2, 4)
+MAX_REPLY_BYTES = 50_000_000
+
+Shape = TypeVar("Shape")
 
 quiet = logging.getLogger("costwall.websocket")
 quiet.disabled = True  # it would log the address, which holds Kite's token
@@ -31,8 +37,8 @@ class Refused(Exception):
 
 
 class Link:
-    def __init__(self, settings: TickFeedSettings, folder: Path) -> None:
-        self.secrets = {settings.api_key.get_secret_value()}
+    def __init__(self, settings: ApiSettings, folder: Path) -> None:
+        self.secrets = {v.get_secret_value() for _, v in settings if isinstance(v, SecretStr)}
         self._settings = settings
         self._next_request = 0.0
         self._client: httpx.AsyncClient | None = None
@@ -47,7 +53,7 @@ class Link:
         text = str(words)
         for secret in self.secrets:
             text = text.replace(secret, "***")
-        return " ".join(text.split())[:200].rstrip(".")
+        return printable(" ".join(text.split())[:200]).rstrip(".")
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -59,37 +65,66 @@ class Link:
             yield
 
     async def request(
-        self, method: str, path: str, spacing_seconds: float = 0, **options: Any
+        self,
+        method: str,
+        path: str,
+        spacing_seconds: float = 0,
+        is_final: Callable[[httpx.Response], bool] = lambda reply: False,
+        **options: Any,
     ) -> httpx.Response:
-        """Wait for a turn, and try again while the broker is busy or cannot be reached."""
-        assert self._client
+        """Wait for a turn, and try again while the broker is busy or cannot be reached.
+
+        `is_final` picks out the server's errors that no repeat can mend.
+        """
         clock = asyncio.get_running_loop().time
         for pause in (0, *RETRY_SECONDS):
             turn = max(self._next_request, clock() + pause)
             self._next_request = turn + max(spacing_seconds, REQUEST_SPACING_SECONDS)
             await asyncio.sleep(turn - clock())
             try:
-                reply = await self._client.request(method, path, **options)
+                reply = await self._read(method, path, **options)
             except httpx.HTTPError as error:
                 cause = self.safe(error) or type(error).__name__
                 continue
-            if reply.status_code != httpx.codes.TOO_MANY_REQUESTS and not reply.is_server_error:
+            busy = reply.status_code == httpx.codes.TOO_MANY_REQUESTS or reply.is_server_error
+            if not busy or is_final(reply):
                 return reply
             cause = self.describe(reply)
         raise FeedDown(cause)
 
+    async def _read(self, method: str, path: str, **options: Any) -> httpx.Response:
+        assert self._client
+        content = bytearray()
+        async with self._client.stream(method, path, **options) as reply:
+            async for part in reply.aiter_bytes():
+                content += part
+                if len(content) > MAX_REPLY_BYTES:
+                    raise FeedDown(f"its reply is over {MAX_REPLY_BYTES // 10**6} MB")
+        return httpx.Response(reply.status_code, content=bytes(content))
+
     def describe(self, reply: httpx.Response) -> str:
-        message = fields(reply).get("message") or reply.reason_phrase
-        return f"HTTP {reply.status_code}, {self.safe(message)}"
+        match fields(reply):
+            case {"message": words} | {"errors": [{"message": words}, *_]} if words:
+                return f"HTTP {reply.status_code}, {self.safe(words)}"
+        return f"HTTP {reply.status_code}, {reply.reason_phrase}"
+
+    def data(self, reply: httpx.Response, shape: type[Shape], *, strict: bool = True) -> Shape:
+        """Return what a reply holds under "data", as every broker here has it."""
+        found = fields(reply)
+        if found.get("status") == "error":
+            raise FeedDown(self.describe(reply))
+        try:
+            return msgspec.convert(found.get("data"), shape, strict=strict)
+        except msgspec.ValidationError as error:
+            raise FeedDown(f"its reply is unreadable ({self.safe(error)})") from None
 
     @asynccontextmanager
     async def socket(
-        self, login_advice: str, query: str = "", **options: Any
+        self, url: str, login_advice: str, **options: Any
     ) -> AsyncIterator[ClientConnection]:
-        url = self._settings.url
         try:
             async with connect(
-                url + query,
+                url,
                 ssl=self._tls if urlsplit(url).scheme == "wss" else None,
                 proxy=_may_use_proxy(url) or None,
                 max_size=MAX_MESSAGE_BYTES,
@@ -108,7 +143,7 @@ def fields(reply: httpx.Response) -> dict[str, Any]:
     """Return the JSON object in a reply, or an empty one."""
     try:
         found = reply.json()
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
 

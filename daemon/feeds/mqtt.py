@@ -7,6 +7,7 @@ from itertools import groupby
 import aiomqtt
 
 from ...core.events import Event
+from ...core.rules.market import Session
 from .broker import Connector, acknowledge
 from .intake import FeedDown, Intake, LoginNeeded
 from .messages import BadMessage, Parsed, as_events, parse
@@ -59,9 +60,9 @@ class MqttFeed:
     async def new_login(self) -> None:
         await asyncio.Event().wait()  # its password is a setting, read at the start
 
-    async def check(self) -> None:
+    async def check(self, today: Session | None = None) -> str:
         async with self._connector.connect():
-            pass
+            return f"connected to {self.source}"
 
 
 async def _gather(first: aiomqtt.Message, queue: _Queue) -> list[aiomqtt.Message]:

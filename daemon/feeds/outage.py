@@ -11,9 +11,11 @@ import numpy as np
 import structlog
 
 from ...core.bars import REQUIRED_COLUMNS, Bars, Flags, Ints
+from ...core.events import Discard
 from ...core.rules.market import Session
 from ...core.ticks import TickBars
 from .candles import Archive, Candles
+from .history import History
 from .intake import FeedDown, Intake, LoginNeeded
 from .link import Refused
 
@@ -30,6 +32,7 @@ class OutageFiller:
     def __init__(self, archive: Archive, intake: Intake, session: Session, seconds: int) -> None:
         self._archive, self._intake = archive, intake
         self._session, self._seconds = session, seconds
+        self._history = History(archive, intake.engine.rules, seconds)
         starts = np.arange(session.open, session.close, seconds)
         self._trading = np.any([(a < starts + seconds) & (starts < b) for a, b in session.spans], 0)
         self._starts: Ints = starts
@@ -91,10 +94,14 @@ class OutageFiller:
         tries = tries + 1 if wanted[-1] <= last else 1
         self._asked[symbol] = max(last, int(wanted[-1])), tries, self._intake.now()
         try:
-            candles = await self._archive.candles(symbol, self._seconds, day, day)
+            candles, set_aside = await self._history.bars(symbol, day, day, self._intake.now())
         except (Refused, FeedDown) as failure:
             self._report(failure)
             return {}
+        # The reply is the whole day's, and only the part that was wanted is a loss.
+        begins, ends = wanted[0], wanted[-1] + self._seconds
+        if lost := [each for each in set_aside if begins <= (each.start or begins) < ends]:
+            await self._intake.count([Discard(day, tuple(lost))])
         return {symbol: candles.take(np.isin(candles.starts, wanted))}
 
     async def _deliver(self, found: dict[str, Candles]) -> None:

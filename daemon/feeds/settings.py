@@ -1,4 +1,4 @@
-"""The `[feed]` and `[broadcast]` sections."""
+"""The `[feed]`, `[broadcast]` and `[upstox]` sections."""
 
 import re
 from pathlib import Path
@@ -21,6 +21,7 @@ TICK_BAR_SECONDS = (10, 15, 30, 60, 180, 300)
 MAX_STREAMED_NAMES = 2999  # either broker's limit is 3,000, and one is kept for the Nifty
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 KEY = re.compile(r"[\w-]{1,200}", re.ASCII)
+UPSTOX_TOKEN = re.compile(r"[\w.=-]{1,4000}", re.ASCII)
 
 Symbol = Annotated[str, StringConstraints(min_length=1, max_length=100, to_upper=True)]
 
@@ -85,27 +86,13 @@ class MqttFeedSettings(Broker, FeedTiming):
     kind: Literal["mqtt"]
 
 
-class TickFeedSettings(FeedTiming):
-    """What the feeds of a broker's ticks share. `url` streams, and `api_url` answers requests."""
+class ApiSettings(Section):
+    """A broker's server that answers requests."""
 
-    clock: Literal["wall"] = "wall"
-    lateness_seconds: float = Field(5, ge=3)  # a bar is finished up to two seconds after it ends
-    api_key: SecretStr
-    url: str
     api_url: str
     ca_file: Path | None = None
-    symbols: tuple[Symbol, ...] = Field((), max_length=MAX_STREAMED_NAMES)
-    index: str | None = None
-    bar_seconds: int = 60
 
-    @field_validator("api_key", "api_secret", check_fields=False)
-    @classmethod
-    def _a_key_is_one_word(cls, key: SecretStr) -> SecretStr:
-        if not KEY.fullmatch(text := key.get_secret_value().strip()):
-            raise ValueError("copy it again: it has only letters, digits, - and _")
-        return SecretStr(text)
-
-    @field_validator("url", "api_url", "login_url", check_fields=False)
+    @field_validator("url", "api_url", "login_url", "instruments_url", check_fields=False)
     @classmethod
     def _a_url_names_a_server(cls, url: str, info: ValidationInfo) -> str:
         scheme = "ws" if info.field_name == "url" else "http"
@@ -117,6 +104,32 @@ class TickFeedSettings(FeedTiming):
         if not valid or not re.fullmatch(r"[\w.:/\[\]~%-]+", url, re.ASCII):
             raise ValueError(f'write it as "{scheme}s://HOST" or "{scheme}://HOST:PORT"')
         return url.rstrip("/")
+
+
+def _under_tls(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme in ("ws", "http") and parts.hostname not in LOOPBACK:
+        raise ValueError(f"start it with {parts.scheme}s://, or the token is sent in the clear")
+    return url
+
+
+class TickFeedSettings(FeedTiming, ApiSettings):
+    """What the feeds of a broker's ticks share. `url` streams, and `api_url` answers requests."""
+
+    clock: Literal["wall"] = "wall"
+    lateness_seconds: float = Field(5, ge=3)  # a bar is finished up to two seconds after it ends
+    api_key: SecretStr
+    url: str
+    symbols: tuple[Symbol, ...] = Field((), max_length=MAX_STREAMED_NAMES)
+    index: str | None = None
+    bar_seconds: int = 60
+
+    @field_validator("api_key", "api_secret", check_fields=False)
+    @classmethod
+    def _a_key_is_one_word(cls, key: SecretStr) -> SecretStr:
+        if not KEY.fullmatch(text := key.get_secret_value().strip()):
+            raise ValueError("copy it again: it has only letters, digits, - and _")
+        return SecretStr(text)
 
     @field_validator("bar_seconds")
     @classmethod
@@ -136,16 +149,34 @@ class KiteSettings(TickFeedSettings):
     @field_validator("url", "api_url", "login_url")
     @classmethod
     def _the_token_travels_under_tls(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme in ("ws", "http") and parts.hostname not in LOOPBACK:
-            raise ValueError(f"start it with {parts.scheme}s://, or the token is sent in the clear")
-        return url
+        return _under_tls(url)
 
 
 class OpenAlgoSettings(TickFeedSettings):
     kind: Literal["openalgo"]
     url: str = "ws://127.0.0.1:8765"
     api_url: str = "http://127.0.0.1:5000"
+
+
+class UpstoxSettings(ApiSettings):
+    """For `data fetch --source upstox`, which needs none of these unless it asks for a token."""
+
+    token: SecretStr | None = None
+    api_url: str = "https://api.upstox.com"
+    instruments_url: str = "https://assets.upstox.com/market-quote/instruments/exchange/NSE.json.gz"
+
+    @field_validator("token")
+    @classmethod
+    def _a_token_is_one_word(cls, token: SecretStr) -> SecretStr:
+        text = token.get_secret_value().strip().removeprefix("Bearer ")
+        if not UPSTOX_TOKEN.fullmatch(text):
+            raise ValueError("copy it again: it is one word of letters, digits, dots, - and _")
+        return SecretStr(text)
+
+    @field_validator("api_url")
+    @classmethod
+    def _the_token_travels_under_tls(cls, url: str) -> str:
+        return _under_tls(url)
 
 
 FeedSettings = Annotated[

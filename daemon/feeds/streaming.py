@@ -3,7 +3,8 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import date, timedelta
 from datetime import time as clock_time
@@ -13,22 +14,28 @@ from typing import NamedTuple
 import numpy as np
 import structlog
 
+from ...core.bars import SetAside
 from ...core.errors import InputError
+from ...core.events import Discard, Event
 from ...core.rules.market import Rules, Session
 from ...core.ticks import Ticks
 from ...core.times import day_of, instant, local
 from ..tasks import stop
 from .candles import Archive
-from .intake import Intake, LoginNeeded
+from .intake import FeedWarning, Intake, LoginNeeded
 from .messages import BadMessage
 from .outage import OutageFiller
+from .refusals import explain_refusals, name_some
 from .settings import TickFeedSettings
-from .watchlist import name_some, streamed_symbols
+from .watchlist import streamed_symbols
 from .whole_bars import WholeBars
 
 MORNING = clock_time(8, 30)
 AFTER_CLOSE_SECONDS = 10
 NAP_SECONDS = 10
+SILENT_NAME_SECONDS = 300
+CHECK_SECONDS = 20
+SILENCE_ADVICE = "Some brokers accept any name, so check its spelling. It may also not be trading."
 
 log = structlog.get_logger()
 
@@ -38,6 +45,12 @@ class Subscription(NamedTuple):
     """Those that the broker knows. Ticks of the name after the last are the Nifty's pulse."""
     receive: Callable[[], Awaitable[Ticks | None]]
     """Return within seconds, with or without ticks. It may raise `BadMessage`."""
+    set_aside: Counter[str]
+    """Messages that made no tick, by reason. The feed adds to it, and the reader empties it."""
+    refused: Mapping[str, str]
+    """The broker's reason for each name that it would not stream."""
+    no_depth: Mapping[str, str]
+    """The same, for each name that is streamed without its order book."""
 
 
 class TickFeed(ABC):
@@ -45,6 +58,8 @@ class TickFeed(ABC):
         self.source = archive.source
         self._settings, self._archive, self._home = settings, archive, home
         self._symbols = streamed_symbols(settings, home, day_of(time.time()))
+        self._left_over: list[Discard] = []
+        """What the last connection set aside as it ended, when nothing could be delivered."""
 
     @abstractmethod
     def subscribe(
@@ -57,14 +72,18 @@ class TickFeed(ABC):
 
     async def run(self, intake: Intake) -> None:
         while True:
+            if self._left_over:
+                await intake.count(self._left_over)
+                self._left_over = []
             session = await _wait_for_morning(intake)
             symbols = self._choose_symbols(intake, session)
             subscribing = self.subscribe(symbols, session.open, intake.now)
             async with self._archive.link.opened(), subscribing as stream:
-                problem = self._unknown(symbols, stream)
+                problem = self._refusals(stream)
                 if problem and not stream.symbols:  # only the owner can help, so do not hammer
                     raise LoginNeeded(problem)
                 intake.alerter.set("unknown_symbols", problem)
+                intake.alerter.set("no_depth", self._depth_refusals(stream))
                 intake.on_connected()
                 await self._work_day(stream, intake, session)
 
@@ -81,14 +100,40 @@ class TickFeed(ABC):
         finally:
             await stop(tasks)
 
-    async def check(self) -> None:
-        async with (
-            self._archive.link.opened(),
-            self.subscribe(self._symbols, 0, time.time) as stream,
-        ):
-            problem = self._unknown(self._symbols, stream)
-        if problem:
-            raise InputError(problem)
+    async def check(self, today: Session | None = None) -> str:
+        subscribing = self.subscribe(self._symbols, today.open if today else 0, time.time)
+        async with self._archive.link.opened(), subscribing as stream:
+            if problem := self._refusals(stream):
+                raise InputError(problem)
+            warnings = [self._depth_refusals(stream)]
+            now, found = int(time.time()), "ticks are checked only while the market is open"
+            ends = now + CHECK_SECONDS
+            if today and today.covers(now, ends) and ends < today.derivative_stocks_close:
+                warnings.append(await self._await_ticks(stream, today, ends))
+                found = "every name is ticking"
+        if any(warnings):
+            raise FeedWarning(" ".join(filter(None, warnings)))
+        return f"connected to {self.source}; {found}"
+
+    async def _await_ticks(self, stream: Subscription, session: Session, ends: int) -> str | None:
+        """Fail if no name has a usable tick in time, and return a warning if only some have."""
+        bars = WholeBars(stream.symbols, self._settings.bar_seconds, session, time.time())
+        while (silent := bars.silent_symbols()) and time.time() < ends:
+            try:
+                if ticks := await stream.receive():
+                    bars.add(self._not_early(ticks, time.time(), bars.set_aside))
+            except BadMessage as error:
+                bars.set_aside[error.reason] += 1
+        counts = (stream.set_aside + bars.set_aside).most_common()
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts)
+        if len(silent) == len(stream.symbols):
+            raise InputError(
+                f"No usable tick came from {self.source} in {CHECK_SECONDS} s, though the market "
+                f"is open. Set aside: {dropped or 'nothing'}. Check the login with the broker, "
+                "the spelling of feed.symbols, and the clock here and on the server."
+            )
+        problem = f"No usable tick came for {name_some(silent)} in {CHECK_SECONDS} s."
+        return f"{problem} {SILENCE_ADVICE}" if silent else None
 
     def _choose_symbols(self, intake: Intake, session: Session) -> list[str]:
         try:
@@ -100,38 +145,79 @@ class TickFeed(ABC):
         held = [trade.plan.symbol for account in accounts for trade in account.trades]
         return sorted({*self._symbols, *held})
 
-    def _unknown(self, symbols: Sequence[str], stream: Subscription) -> str | None:
-        if not (unknown := sorted(set(symbols) - set(stream.symbols))):
+    def _refusals(self, stream: Subscription) -> str | None:
+        if not stream.refused:
+            return None
+        return f"{self.source} has no data for {explain_refusals(stream.refused)}"
+
+    def _depth_refusals(self, stream: Subscription) -> str | None:
+        if not stream.no_depth:
             return None
         return (
-            f"There is no data for {name_some(unknown)} from {self.source}. Check feed.symbols "
-            "against the broker's spelling, or import a newer list for feed.index."
+            f"{self.source} sends no order book for {explain_refusals(stream.no_depth)} Their "
+            "bars have no quotes, so their spreads are estimated."
         )
 
     async def _stream(self, stream: Subscription, intake: Intake, session: Session) -> None:
         seconds = self._settings.bar_seconds
         bars = WholeBars(stream.symbols, seconds, session, intake.now())
-        while intake.now() < session.close + AFTER_CLOSE_SECONDS:
-            intake.expect_bar(bars.whole_from + seconds)
-            try:
-                ticks = await stream.receive()
-                events = bars.add(self._not_early(ticks, intake)) if ticks else []
-            except BadMessage as error:
-                events = [intake.bad_message(error.reason, str(error))]
-            if events := events + bars.close_by(intake.now()):
-                await intake.deliver(events, whole=True)
+        counted_minute = intake.now() // 60
+        try:
+            while intake.now() < session.close + AFTER_CLOSE_SECONDS:
+                intake.expect_bar(bars.whole_from + seconds)
+                events = await self._next_bars(stream, bars, intake)
+                events += bars.close_by(intake.now())
+                # By the wall's clock, since ticks that are all set aside finish no bar.
+                if (minute := intake.now() // 60) != counted_minute:
+                    counted_minute = minute
+                    events += _take_counts(session.day, stream.set_aside, bars.set_aside)
+                    self._watch_for_silence(bars, intake)
+                if events:
+                    await intake.deliver(events, whole=True)
+        finally:
+            self._left_over += bars.abandon()
+            self._left_over += _take_counts(session.day, stream.set_aside, bars.set_aside)
 
-    def _not_early(self, ticks: Ticks, intake: Intake) -> Ticks:
+    async def _next_bars(
+        self, stream: Subscription, bars: WholeBars, intake: Intake
+    ) -> list[Event]:
+        try:
+            if not (ticks := await stream.receive()):
+                return []
+        except BadMessage as error:
+            return [intake.bad_message(error.reason, str(error))]
+        if (timely := self._not_early(ticks, intake.now(), bars.set_aside)) is not ticks:
+            intake.alerter.happened(
+                "clock",
+                f"A tick came {ticks.milliseconds.max() / 1000 - intake.now():,.0f} s early and "
+                "was set aside. Check that this host's clock is not behind.",
+            )
+        return bars.add(timely)
+
+    def _not_early(self, ticks: Ticks, now: float, set_aside: Counter[str]) -> Ticks:
         """One tick from the future would finish every bar before it."""
-        early_seconds = ticks.milliseconds / 1000 - intake.now()
-        if (timely := early_seconds <= self._settings.lateness_seconds).all():
+        if (timely := ticks.milliseconds / 1000 - now <= self._settings.lateness_seconds).all():
             return ticks
-        intake.alerter.happened(
-            "clock",
-            f"A tick came {early_seconds.max():,.0f} s early and was set aside. Check that this "
-            "host's clock is not behind.",
-        )
+        set_aside["tick_in_future"] += int((~timely).sum())
         return ticks.take(np.flatnonzero(timely))
+
+    def _watch_for_silence(self, bars: WholeBars, intake: Intake) -> None:
+        if not (silent := bars.silent_symbols()):
+            intake.alerter.end("silent_symbols")
+        elif bars.listened_seconds >= SILENT_NAME_SECONDS:
+            intake.alerter.begin(
+                "silent_symbols",
+                f"{self.source} took {name_some(silent)}, but had sent no usable tick by "
+                f"{local(intake.now()):%H:%M}. {SILENCE_ADVICE}",
+            )
+
+
+def _take_counts(day: date, *counters: Counter[str]) -> list[Discard]:
+    counts = sum(counters, Counter[str]())
+    for counter in counters:
+        counter.clear()
+    rows = tuple(SetAside(reason, rows=count) for reason, count in counts.items())
+    return [Discard(day, rows)] if rows else []
 
 
 async def _wait_for_morning(intake: Intake) -> Session:

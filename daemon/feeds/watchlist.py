@@ -1,6 +1,6 @@
 """The names to ask a broker for: those listed, and the members of an imported index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
@@ -8,8 +8,6 @@ from ...core.errors import InputError
 from ...replay.universe.lists import INDEX_PREFIX
 from ...replay.universe.store import Universe
 from .settings import MAX_STREAMED_NAMES, TickFeedSettings
-
-NAMES_SHOWN = 10
 
 
 def chosen_symbols(symbols: Iterable[str], index: str | None, home: Path, day: date) -> list[str]:
@@ -30,8 +28,3 @@ def streamed_symbols(settings: TickFeedSettings, home: Path, day: date) -> list[
             'Give [feed] symbols = ["INFY", "TCS"], or index = "NIFTY 100".'
         )
     return symbols
-
-
-def name_some(symbols: Sequence[str]) -> str:
-    rest = len(symbols) - NAMES_SHOWN
-    return ", ".join(symbols[:NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -21,6 +21,7 @@ class WholeBars:
     """Time moves with the ticks' own stamps, so a slow network or clock cuts no bar short.
 
     A tick of the name after the last in `symbols` makes no bar. It only shows that data flows.
+    Any other tick is in a bar that is returned or discarded, or is counted in `set_aside`.
     """
 
     def __init__(self, symbols: Sequence[str], seconds: int, session: Session, now: float) -> None:
@@ -28,7 +29,9 @@ class WholeBars:
         self._builder = BarBuilder(len(symbols), seconds, session.open, trades_only=True)
         self._reached = math.floor(now)
         self._finished_until = self._boundary_from(self._reached) - seconds
-        self._set_aside: Counter[str] = Counter()
+        self._connected_milliseconds = (self._reached - SETTLE_SECONDS) * 1000
+        self._heard = np.zeros(len(symbols), bool)
+        self.set_aside: Counter[str] = Counter()
         self.whole_from = max(session.open, self._boundary_from(self._reached + SETTLE_SECONDS))
 
     def add(self, ticks: Ticks) -> list[Event]:
@@ -42,12 +45,16 @@ class WholeBars:
             events += self._finish(latest - GRACE_SECONDS)
             self._builder.forget_totals()
         self._reached = latest
-        if (pulse := ticks.names == len(self._symbols)).any():
-            ticks = ticks.take(np.flatnonzero(~pulse))
+        named, in_hours = ticks.names != len(self._symbols), stamps >= self._session.open
+        if not (kept := named & in_hours).all():
+            self.set_aside["tick_outside_hours"] += int((named & ~in_hours).sum())
+            ticks = ticks.take(np.flatnonzero(kept))
+        # The stored snapshot that follows a subscription does not show that a name is ticking.
+        usable = ticks.milliseconds >= self._connected_milliseconds
         for reason, rows in self._builder.add(ticks).items():
-            # The stored snapshots that follow a subscription are old, and that is no fault.
-            if count := int((ticks.milliseconds[rows] >= self.whole_from * 1000).sum()):
-                self._set_aside[f"tick_{reason}"] += count
+            self.set_aside[f"tick_{reason}"] += len(rows)
+            usable[rows] = False
+        self._heard[ticks.names[usable]] = True
         return events + self._finish(latest - GRACE_SECONDS)
 
     def close_by(self, now: float) -> list[Event]:
@@ -57,6 +64,21 @@ class WholeBars:
             if heard_to_the_end and now >= closes + SETTLE_SECONDS:
                 return self._finish(self._boundary_from(closes))
         return []
+
+    def abandon(self) -> list[Discard]:
+        """Set aside the bars that were under way when the connection ended."""
+        self.whole_from = self._session.close
+        events = self._finish(max(self._reached, self._finished_until) + self._seconds)
+        return [event for event in events if isinstance(event, Discard)]
+
+    @property
+    def listened_seconds(self) -> int:
+        """How long the session's ticks have come without a break."""
+        return self._reached - self.whole_from
+
+    def silent_symbols(self) -> list[str]:
+        """Return the names that have had no usable tick on this connection."""
+        return [self._symbols[name] for name in np.flatnonzero(~self._heard).tolist()]
 
     def _fell_silent(self, stamps: Ints) -> bool:
         moments = np.union1d(stamps[stamps > self._reached], [self._reached])
@@ -70,12 +92,11 @@ class WholeBars:
             return []
         self._finished_until = self._boundary_from(until + 1) - self._seconds
         whole: list[Bars] = []
-        set_aside = [SetAside(reason, rows=rows) for reason, rows in self._set_aside.items()]
-        self._set_aside.clear()
+        set_aside: list[SetAside] = []
         for bars in self._builder.finish(until).intervals(self._symbols):
             if misfit(bars, self._session):
-                continue
-            if bars.start >= self.whole_from:
+                self.set_aside["tick_outside_hours"] += int(bars.columns["n_ticks"].sum())
+            elif bars.start >= self.whole_from:
                 whole.append(bars)
             else:
                 set_aside += describe_present("partly_seen", bars)

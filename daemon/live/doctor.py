@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.times import day_of, local
 from ..alerts.outbox import load_targets
 from ..feeds.choosing import make_feed
-from ..feeds.intake import FeedDown, LoginNeeded
+from ..feeds.intake import FeedDown, FeedWarning, LoginNeeded
 from ..journal.reader import read_journal
 from ..lineup import load_lineup
 from ..settings import Settings
@@ -44,7 +44,7 @@ def examine(settings: Settings, journal: Path) -> Iterator[Finding]:
     for name, check in checks.items():
         try:
             yield Finding(name, "ok", check())
-        except _Warning as warning:
+        except (_Warning, FeedWarning) as warning:
             yield Finding(name, "warn", str(warning))
         except (InputError, LoginNeeded) as error:
             yield Finding(name, "FAIL", str(error))
@@ -58,12 +58,11 @@ def _books(settings: Settings) -> str:
 
 
 def _feed(settings: Settings) -> str:
-    feed = make_feed(settings, "")
+    feed, rules, today = make_feed(settings, ""), settings.load_rules(), day_of(time.time())
     try:
-        asyncio.run(feed.check())
+        return asyncio.run(feed.check(rules.session(today) if rules.knows(today) else None))
     except FeedDown as failure:
         raise InputError(f"Cannot reach {feed.source}: {failure}. Is it running?") from None
-    return f"connected to {feed.source}"
 
 
 def _calendar(settings: Settings) -> str:

@@ -11,17 +11,14 @@ import numpy as np
 import pytest
 
 from costwall.core.errors import InputError, Unavailable
-from costwall.core.rules.market import Rules
 from costwall.core.times import SECONDS_PER_DAY
-from costwall.daemon.feeds.choosing import make_archive, make_feed
-from costwall.daemon.feeds.fetching import Fetcher
+from costwall.daemon.feeds.choosing import make_feed
 from costwall.daemon.feeds.intake import FeedDown
 from costwall.daemon.feeds.kite.login import TokenFile, request_token_in
 from costwall.daemon.settings import load_settings
 from costwall.replay.reading.basis import BASIS
-from costwall.replay.store.bar_store import BarStore
-from costwall.replay.store.tables import read_file
 from support import ROOT, program
+from support.broker_rig import broker_rig, counts, fetch, stored
 from support.brokers import (
     KEY,
     REQUEST_TOKEN,
@@ -29,7 +26,7 @@ from support.brokers import (
     TOKEN,
     Kite,
     OpenAlgo,
-    broker_rig,
+    Upstox,
     in_background,
     write_config,
 )
@@ -39,23 +36,7 @@ from support.live import on_skipping_clock
 MARCH = date(2024, 3, 4)
 DAYS = [Day({"A": 100, "M&M": 200}, day) for day in (TUESDAY, WEDNESDAY, MARCH)]
 both_brokers = pytest.mark.parametrize("kind", [Kite, OpenAlgo])
-
-
-def stored(folder, seconds=60):
-    files = BarStore(folder / "home").folder.files(seconds)
-    return {path.stem: read_file(path, seconds) for path in files}
-
-
-def counts(folder):
-    return [len(rows) for rows in stored(folder).values()]
-
-
-async def fetch(folder, rig, broker, last=MARCH, seconds=60, now=None):
-    settings = load_settings(write_config(folder, broker.feed))
-    fetcher = Fetcher(make_archive(settings), settings.home, Rules(), seconds)
-    now = now or rig.at("17:00", MARCH)
-    rig.epoch += now - rig.now()
-    return await fetcher.fetch(broker.symbols, TUESDAY, last, now, lambda share: None)
+every_source = pytest.mark.parametrize("kind", [Kite, OpenAlgo, Upstox])
 
 
 @both_brokers
@@ -64,39 +45,39 @@ async def test_a_fetch_keeps_the_limits_and_resumes_after_a_failure(tmp_path, ki
     async with broker_rig(kind, tmp_path, DAYS) as (rig, broker):
         broker.faults = [429, "cut", None, 503, 503, 503, 503]
         with pytest.raises(Unavailable, match=r"HTTP 503, failed for \*\*\*.*carries on"):
-            await fetch(tmp_path, rig, broker)
+            await fetch(rig, broker, TUESDAY, MARCH)
         assert counts(tmp_path) == [375, 375, 750]  # one name's failure holds up no other
         pauses = np.diff([request["at"] for request in broker.requests])
         assert pauses.min() > 1 / 3 and pauses[-5:-2].round().tolist() == [1, 2, 4]
         broker.faults = [503] * 99
         with pytest.raises(Unavailable):
-            await fetch(tmp_path, rig, broker, MARCH.replace(day=5), now=rig.now() + 86_400)
+            await fetch(rig, broker, TUESDAY, MARCH.replace(day=5), now=rig.now() + 86_400)
         assert len(broker.faults) == 99 - 3 * 4
         broker.faults = []
-        result = await fetch(tmp_path, rig, broker)
+        result = await fetch(rig, broker, TUESDAY, MARCH)
     assert counts(tmp_path) == [750] * 3
     assert (result.added.new, result.added.repeated) == (750, 0)
-    assert result.incomplete == ["A", "M&M"]  # this broker has nothing for February
+    assert list(result.missing) == ["A", "M&M"]  # this broker has nothing for February
 
 
-@both_brokers
+@every_source
 @on_skipping_clock
 async def test_an_empty_or_partial_reply_is_asked_for_again_and_a_whole_one_is_not(tmp_path, kind):
     async with broker_rig(kind, tmp_path, DAYS) as (rig, broker):
         broker.faults = ["empty", "partial"]
-        results = [await fetch(tmp_path, rig, broker, WEDNESDAY) for _ in range(3)]
-    assert [(each.requests, each.added.new, each.incomplete) for each in results] == [
+        results = [await fetch(rig, broker, TUESDAY, WEDNESDAY) for _ in range(3)]
+    assert [(each.requests, each.added.new, list(each.missing)) for each in results] == [
         (2, 400, ["A", "M&M"]),
         (2, 1100, []),
         (0, 0, []),
     ]
 
 
-@both_brokers
+@every_source
 @on_skipping_clock
 async def test_daily_bars_keep_their_dates_and_an_unfinished_day_is_left(tmp_path, kind):
     async with broker_rig(kind, tmp_path, DAYS) as (rig, broker):
-        await fetch(tmp_path, rig, broker, None, SECONDS_PER_DAY, rig.at("12:00", MARCH))
+        await fetch(rig, broker, TUESDAY, None, SECONDS_PER_DAY, rig.at("12:00", MARCH))
     (rows,) = stored(tmp_path, SECONDS_PER_DAY).values()
     midnights = {rig.at("00:00", day) for day in (TUESDAY, WEDNESDAY)}
     assert {time - (time + 19_800) % SECONDS_PER_DAY for time in rows.times.tolist()} == midnights
@@ -110,10 +91,10 @@ async def test_a_fetch_without_a_login_or_a_paid_plan_says_so(tmp_path):
     async with broker_rig(Kite, tmp_path, DAYS) as (rig, broker):
         broker.paid = False
         with pytest.raises(InputError, match="paid Kite Connect plan"):
-            await fetch(tmp_path, rig, broker)
+            await fetch(rig, broker, TUESDAY, MARCH)
         broker.token = "newer"
         with pytest.raises(InputError, match="costwall login kite"):
-            await fetch(tmp_path, rig, broker)
+            await fetch(rig, broker, TUESDAY, MARCH)
 
 
 def test_log_in_with_no_browser_and_then_fetch(tmp_path, costwall):
@@ -213,5 +194,6 @@ def test_the_code_names_no_endpoint_but_those_for_market_data():
         "/instruments/historical/",
         "/quote",
         "/api/v1/history",
+        "/v3/historical-candle/",
     }
     assert actions == {"authenticate", "subscribe", "mode"}

@@ -3,10 +3,10 @@ from datetime import date
 import numpy as np
 import pytest
 
-from costwall.core.times import local
 from costwall.replay.universe.lists import DatedList, Name
 from costwall.replay.universe.store import Universe
-from support.brokers import KEY, SECRET, TOKEN, Kite, OpenAlgo, broker_rig, frame, stock_packet
+from support.broker_rig import alarms, broker_rig, column
+from support.brokers import KEY, SECRET, TOKEN, Kite, OpenAlgo, frame, stock_packet
 from support.days import TUESDAY, Day
 from support.live import on_skipping_clock
 
@@ -18,20 +18,9 @@ def market(day=TUESDAY):
     return Day({"A": 100, "M&M": 200}, day).bar("A", "09:16", 100, 101, 98, 99)
 
 
-def column(rig, name, symbol="A"):
-    """Return a name's values on the daemon's tape, by minute."""
-    tape = rig.service.engine.market.tape
-    values = tape.columns[name][:, tape.positions[symbol]].tolist()
-    minutes = (f"{local(tape.session.open + 60 * row):%H:%M}" for row in range(len(values)))
-    return {at: value for at, value in zip(minutes, values, strict=True) if not np.isnan(value)}
-
-
-def alarms(rig):
-    return [alarm["kind"] for alarm in rig.journal("alarms")]
-
-
 @pytest.mark.parametrize(
-    ("kind", "behind"), [(Kite, ""), (OpenAlgo, "zerodha"), (OpenAlgo, "fyers")]
+    ("kind", "behind"),
+    [(Kite, ""), (OpenAlgo, "zerodha"), (OpenAlgo, "fyers"), (OpenAlgo, "upstox")],
 )
 @on_skipping_clock
 async def test_ticks_become_the_true_bars_in_time_for_a_trade(tmp_path, kind, behind):
@@ -49,7 +38,10 @@ async def test_ticks_become_the_true_bars_in_time_for_a_trade(tmp_path, kind, be
     assert rig.journal.tuples("SELECT symbol, entry_ref, exit_ref, exit_reason FROM trades") == [
         ("A", 99, 99, "clock")  # each is the mid as its bar began
     ]
-    assert (alarms(rig), rig.discards(), broker.asked("histor")) == ([], {}, [])
+    assert (alarms(rig), broker.asked("histor")) == ([], [])
+    assert rig.discards() == {"tick_outside_hours": 2} | (  # yesterday's snapshots
+        {"tick_no_trade": 2} if behind in ("fyers", "upstox") else {}
+    )
     assert rig.verify().difference is None
 
 
@@ -264,5 +256,7 @@ async def test_bad_frames_and_ticks_are_set_aside_and_the_bar_is_unharmed(tmp_pa
         await rig.until("09:17:05")
         assert column(rig, "low") == {"09:15": 100, "09:16": 98}
         assert column(rig, "volume")["09:16"] == 1_000_000
-    assert rig.discards() == {"unreadable": 1, "tick_late": 1, "tick_price_not_positive": 1}
+    assert rig.discards() == dict.fromkeys(
+        ["unreadable", "tick_in_future", "tick_late", "tick_price_not_positive"], 1
+    )
     assert alarms(rig) == ["clock", "bad_message"] and len(broker.handshakes) == 1

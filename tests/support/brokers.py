@@ -1,33 +1,30 @@
-"""Stand-ins for Kite and OpenAlgo on loopback, written from their protocols, with their faults.
+"""Stand-ins for Kite, OpenAlgo and Upstox on loopback, from their protocols, with their faults.
 
-Both play `Day`s of bars as ticks: a bar's open, high, low and close are four trades, a quarter of
-its volume each. The Nifty ticks every few seconds.
+The feeds play `Day`s of bars as ticks: a bar's open, high, low and close are four trades, a
+quarter of its volume each. The Nifty ticks every few seconds.
 """
 
 import asyncio
+import gzip
 import hashlib
 import json
 import struct
 import threading
 from collections import defaultdict
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from datetime import date, datetime
-from unittest.mock import AsyncMock, Mock
-from urllib.parse import parse_qs, urlsplit
+from contextlib import AsyncExitStack, contextmanager, suppress
+from datetime import date, datetime, timedelta
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
-from costwall.core.times import local
-from costwall.daemon.feeds.choosing import make_feed
-from costwall.daemon.feeds.kite.login import TokenFile
-from costwall.daemon.settings import Settings
+from costwall.core.times import day_of, local
 
 from .days import as_day_bars
-from .live import Rig
 
 KEY, SECRET, TOKEN, REQUEST_TOKEN = "key7f3a", "secret9c1d", "token5b2e", "request4d8f"
+UPSTOX_TOKEN = "eyJhead.body-4c7a_9.signature"
 NIFTY, STEP_SECONDS = 256265, 5
 OHLCV = ("open", "high", "low", "close", "volume")
 
@@ -53,12 +50,16 @@ def frame(*packets):
 
 
 class Broker:
-    """Set `mute` to "ticks" or "all", or `down` to refuse. History takes its turn of `faults`."""
+    """Set `mute` to "ticks" or "all", or `down` to refuse. History takes its turn of `faults`.
+
+    `distort` is given a reply's rows, each a start and its values, and returns those to send.
+    """
 
     def __init__(self, days, now, tls=None, pause_seconds=1):
         self.days, self.now, self.tls = as_day_bars(days), now, tls
         self.symbols = self.days[0].symbols
         self.mute, self.down, self.faults = None, False, []
+        self.distort = lambda rows: rows
         self.requests, self.handshakes, self.sockets = [], [], set()
         self._pause_seconds, self.trades = pause_seconds, defaultdict(list)
         for day in self.days:
@@ -90,7 +91,7 @@ class Broker:
                     [day.start - 33_300, opens[0], max(highs), min(lows), closes[-1], sum(volumes)]
                 ]
             found += rows
-        return found
+        return self.distort(found)
 
     def asked(self, words):
         return [request for request in self.requests if words in request["path"]]
@@ -137,7 +138,8 @@ class Broker:
                 status, reply = fault, {"status": "error", "message": f"failed for {KEY}"}
             else:
                 status, reply = self.answer(request, {"empty": 0, "partial": 400}.get(fault))
-            content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+            content = json.dumps(reply) if isinstance(reply, dict) else reply
+            content = content.encode() if isinstance(content, str) else content
             head = f"HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {len(content)}"
             writer.write(f"{head}\r\n\r\n".encode() + content[: 10 if fault == "cut" else None])
             await writer.drain()
@@ -234,9 +236,18 @@ class Kite(Broker):
 
 
 class OpenAlgo(Broker):
-    """With Zerodha behind it only depth messages come. With Fyers they hold no trade."""
+    """Each broker `behind` it has the habits of its adapter.
 
-    kind, behind, logged_in = "openalgo", "zerodha", True
+    Zerodha sends only depth messages. Fyers' hold no trade, and it takes any name. Upstox stamps a
+    quote with its day's midnight. Dhan has few bar lengths. `listed` has the server's spelling of
+    a name, and `capacity` its count of subscriptions.
+    """
+
+    kind, behind, logged_in, capacity, clock_error_seconds = "openalgo", "zerodha", True, 99, 0
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.listed = {symbol: symbol for symbol in self.symbols}
 
     async def greet(self, socket):
         request = json.loads(await socket.recv())
@@ -247,37 +258,55 @@ class OpenAlgo(Broker):
             )
             return None
         await socket.send('{"type": "auth", "status": "success", "user_id": 7}')
-        known = [("NIFTY", "NSE_INDEX"), *((symbol, "NSE") for symbol in self.symbols)]
-        for mode in (2, 3):
+        known = [("NIFTY", "NSE_INDEX"), *((symbol, "NSE") for symbol in self.listed.values())]
+        taken, mode = [], 2
+        while mode == 2:
             request = json.loads(await socket.recv())
-            assert (request["action"], request["mode"]) == ("subscribe", mode)
-            entries = [
-                each | {"status": "success" if tuple(each.values()) in known else "error"}
-                for each in request["symbols"]
-            ]
+            assert request["action"] == "subscribe" and request["symbols"]
+            mode, entries = request["mode"], []
+            for each in request["symbols"]:
+                answer = {"status": "error"}
+                if len(taken) >= self.capacity:
+                    answer["message"] = f"Maximum capacity reached: {self.capacity} symbols."
+                elif tuple(each.values()) not in known and self.behind != "fyers":
+                    answer["message"] = "Symbol {symbol} not found for {exchange}".format(**each)
+                else:
+                    answer["status"] = "success"
+                    taken.append((each["symbol"], mode))
+                entries.append(each | answer)
             reply = {"type": "subscribe", "status": "partial", "subscriptions": entries}
             await socket.send(json.dumps(reply))
-        return [each["symbol"] for each in request["symbols"]]
+        return taken
 
-    async def send(self, socket, symbols, trades, second):
-        stamp = (second or self.now()) * (1 if self.behind == "fyers" else 1000)
+    async def send(self, socket, taken, trades, second):
+        stamp = (second or self.now()) + self.clock_error_seconds
+        stamp *= 1 if self.behind == "fyers" else 1000
 
-        async def send(symbol, mode, exchange="NSE", **data):
+        async def send(symbol, mode, at, exchange="NSE", **data):
+            data["timestamp"] = int(stamp)
+            if self.behind == "upstox" and mode == 2:
+                data["timestamp"] = int(local(at).replace(hour=0, minute=0, second=0).timestamp())
+                data["timestamp"] *= 1000
             head = {"type": "market_data", "symbol": symbol, "exchange": exchange, "mode": mode}
-            await socket.send(json.dumps(head | {"data": data | {"timestamp": int(stamp)}}))
+            await socket.send(json.dumps(head | {"data": data}))
 
-        for symbol, _, price, volume in (trade for trade in trades if trade[0] in symbols):
+        for name, at, price, volume in trades:
+            if (symbol := self.listed.get(name), 2) not in taken:
+                continue
             depth = {
                 name: [{"price": round(price + side * 0.05, 2), "quantity": 100_000, "orders": 1}]
                 + [{"price": 0, "quantity": 0}] * 4
                 for name, side in (("buy", -1), ("sell", 1))
             }
-            if self.behind == "fyers":
-                await send(symbol, 2, ltp=price, volume=volume)
-                await send(symbol, 3, ltp=price + 7, depth=depth)
+            if self.behind in ("fyers", "upstox") or (symbol, 3) not in taken:
+                await send(symbol, 2, at, ltp=price, volume=volume)
+            if (symbol, 3) not in taken:
+                continue
+            if self.behind in ("fyers", "upstox"):
+                await send(symbol, 3, at, ltp=price + 7, depth=depth)
             else:
-                await send(symbol, 3, ltp=price, volume=volume, depth=depth)
-        await send("NIFTY", 2, "NSE_INDEX", ltp=21_000)
+                await send(symbol, 3, at, ltp=price, volume=volume, depth=depth)
+        await send("NIFTY", 2, int(self.now()), "NSE_INDEX", ltp=21_000)
 
     async def heartbeat(self, socket):
         await socket.ping()
@@ -286,10 +315,14 @@ class OpenAlgo(Broker):
         question = json.loads(request["body"])
         if request["path"] != "/api/v1/history" or question["apikey"] != KEY:
             return 403, {"status": "error", "message": "Invalid openalgo apikey"}
-        if question["symbol"] not in self.symbols:
+        names = {spelling: name for name, spelling in self.listed.items()}
+        if question["symbol"] not in names:
             return 400, {"status": "error", "message": f"Symbol '{question['symbol']}' not found"}
+        if self.behind == "dhan" and question["interval"] in ("3m", "10m", "30m"):
+            message = f"Unsupported interval '{question['interval']}'. Supported intervals are: 1m"
+            return 500, {"status": "error", "message": message}
         span = (date.fromisoformat(question[end]) for end in ("start_date", "end_date"))
-        rows = self.candles(question["symbol"], *span, daily := question["interval"] == "D")
+        rows = self.candles(names[question["symbol"]], *span, daily := question["interval"] == "D")
         data = [
             dict(zip(OHLCV, rest, strict=True), timestamp=start + daily * 19_800, oi=0)
             for start, *rest in rows
@@ -297,23 +330,49 @@ class OpenAlgo(Broker):
         return 200, {"status": "success", "data": data[:most]}
 
 
-class BrokerRig(Rig):
-    def use_feed(self, feed):
-        self._sections["feed"] = feed
-        settings = Settings(books={"fade": {"strategy": "fade"}}, feed=feed)
-        self.token_file = TokenFile(settings.home)
-        self.token_file.write(TOKEN)
-        self.wire = make_feed(settings, "")
-        self.wire.tried = Mock(wait=AsyncMock())  # a feed that rests would keep the test waiting
+class Upstox(Broker):
+    """History only, newest first, with today's apart. Set `token` to make it ask for one."""
 
+    kind, token = "upstox", None
 
-@asynccontextmanager
-async def broker_rig(kind, folder, days, start="09:14:30", feed=None, **options):
-    """Yield a rig and the stand-in that feeds it, both on the skipping clock."""
-    rig = BrokerRig(folder, start, days[0].day, **options)
-    async with kind(days, rig.now) as broker:
-        rig.use_feed(broker.feed | (feed or {}))
-        yield rig, broker
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.keys = {f"NSE_EQ|INE{n:09}": symbol for n, symbol in enumerate(self.symbols)}
+        self.instruments = [self.instrument(key, symbol) for key, symbol in self.keys.items()]
+
+    @staticmethod
+    def instrument(key, symbol, series="EQ", **more):
+        head = {"segment": key.partition("|")[0], "instrument_key": key, "tick_size": 5.0}
+        return head | {"trading_symbol": symbol, "instrument_type": series} | more
+
+    @property
+    def settings(self):
+        url = self.feed["api_url"]
+        return {"api_url": url, "instruments_url": f"{url}/NSE.json.gz"}
+
+    def answer(self, request, most):
+        def error(status, message):
+            return status, {"status": "error", "errors": [{"errorCode": "UD", "message": message}]}
+
+        if request["path"] == "/NSE.json.gz":
+            ready = isinstance(listed := self.instruments, bytes)
+            return 200, listed if ready else gzip.compress(json.dumps(listed).encode())
+        given = request["headers"].get("authorization")
+        if self.token and given != f"Bearer {self.token}":
+            return error(401, f"Invalid token used to access API: {given}")
+        path = request["path"].removeprefix("/v3/historical-candle/")
+        key, unit, _, *span = map(unquote, path.removeprefix("intraday/").split("/"))
+        last = first = day_of(self.now())
+        if span:
+            last, first = map(date.fromisoformat, span)
+            if not 0 <= (last - first).days <= (3650 if unit == "days" else 28):
+                return error(400, "Invalid date range")
+            last = min(last, day_of(self.now()) - timedelta(days=1))
+        if key not in self.keys or "|" in path:
+            return error(400, "Invalid Instrument key")
+        rows = self.candles(self.keys[key], first, last, unit == "days")[::-1]
+        candles = [[local(start).isoformat(), *rest, 0] for start, *rest in rows]
+        return 200, {"status": "success", "data": {"candles": candles[:most]}}
 
 
 @contextmanager

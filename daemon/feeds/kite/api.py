@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import httpx
 import msgspec
@@ -14,7 +14,7 @@ import msgspec
 from ....core.times import SECONDS_PER_DAY
 from ....replay.universe.instruments import split_series
 from ...tasks import in_thread
-from ..candles import Candles
+from ..candles import Candles, listed_rows
 from ..intake import FeedDown, LoginNeeded
 from ..link import Link, Refused, fields
 from ..settings import KiteSettings
@@ -35,9 +35,7 @@ INSTRUMENT_COLUMNS = {"instrument_token", "tradingsymbol", "name", "tick_size", 
 QUOTES_PER_REQUEST = 200  # Kite allows 500, but they all go in the address
 QUOTE_SPACING_SECONDS = 1.05
 LOGIN_ADVICE = "Kite needs today's login. Run `costwall login kite`; no restart is needed."
-
-Shape = TypeVar("Shape")
-Number = float | None
+NOT_LISTED = "Kite lists no such symbol on NSE"
 
 
 class Instrument(NamedTuple):
@@ -46,21 +44,8 @@ class Instrument(NamedTuple):
 
 
 class _Quote(msgspec.Struct):
-    lower_circuit_limit: Number = None
-    upper_circuit_limit: Number = None
-
-
-class _Candle(msgspec.Struct, array_like=True):
-    start: Annotated[datetime, msgspec.Meta(tz=True)]
-    open: Number
-    high: Number
-    low: Number
-    close: Number
-    volume: Number
-
-
-class _Candles(msgspec.Struct):
-    candles: list[_Candle] | None
+    lower_circuit_limit: float | None = None
+    upper_circuit_limit: float | None = None
 
 
 class KiteApi:
@@ -71,6 +56,7 @@ class KiteApi:
         self.link = Link(settings, folder)
         self.token_file = TokenFile(home)
         self.days_per_request = {seconds: days for seconds, (_, days) in INTERVALS.items()}
+        self.first_days: dict[int, date] = {}
         self.instruments: dict[str, Instrument] = {}
         self.token_tried: str | None = None
         self._key = settings.api_key.get_secret_value()
@@ -122,7 +108,7 @@ class KiteApi:
             reply = await self._get(
                 "/quote", params={"i": some}, spacing_seconds=QUOTE_SPACING_SECONDS
             )
-            quotes |= self._data(reply, dict[str, _Quote])
+            quotes |= self.link.data(reply, dict[str, _Quote])
         return {
             names[name]: (quote.lower_circuit_limit or 0, quote.upper_circuit_limit or 0)
             for name, quote in quotes.items()
@@ -133,13 +119,12 @@ class KiteApi:
         if not self.instruments:
             await self.refresh_instruments()
         if symbol not in self.instruments:
-            raise Refused("Kite lists no such symbol on NSE")
+            raise Refused(NOT_LISTED)
         reply = await self._get(
             f"/instruments/historical/{self.instruments[symbol].token}/{INTERVALS[seconds][0]}",
             params={"from": f"{first} 00:00:00", "to": f"{last} 23:59:59"},
         )
-        rows = map(msgspec.structs.astuple, self._data(reply, _Candles).candles or [])
-        return Candles.from_rows([(start.timestamp(), *values) for start, *values in rows])
+        return Candles.from_rows(listed_rows(self.link, reply))
 
     async def _get(self, path: str, **options: Any) -> httpx.Response:
         headers = HEADERS | {"Authorization": "token {}:{}".format(*self.credentials())}
@@ -154,9 +139,3 @@ class KiteApi:
         if reply.status_code in (401, 403):
             raise LoginNeeded(LOGIN_ADVICE)
         raise Refused(self.link.describe(reply))
-
-    def _data(self, reply: httpx.Response, shape: type[Shape]) -> Shape:
-        try:
-            return msgspec.convert(fields(reply).get("data"), shape)
-        except msgspec.ValidationError as error:
-            raise FeedDown(f"its reply is unreadable ({self.link.safe(error)})") from None

@@ -18,7 +18,7 @@ from ..intake import FeedDown, Intake, LoginNeeded
 from ..link import Refused
 from ..settings import KiteSettings
 from ..streaming import Subscription, TickFeed
-from .api import LOGIN_ADVICE, KiteApi
+from .api import LOGIN_ADVICE, NOT_LISTED, KiteApi
 from .frames import FrameParser
 from .login import HEADERS
 
@@ -54,7 +54,10 @@ class KiteFeed(TickFeed):
         parser = FrameParser(tokens)
         query = urlencode(dict(zip(("api_key", "access_token"), api.credentials(), strict=True)))
         async with api.link.socket(
-            LOGIN_ADVICE, f"?{query}", additional_headers=HEADERS, ping_interval=None
+            f"{self._settings.url}?{query}",
+            LOGIN_ADVICE,
+            additional_headers=HEADERS,
+            ping_interval=None,
         ) as socket:
             await socket.send(json.dumps({"a": "subscribe", "v": sorted(set(tokens))}))
             await socket.send(json.dumps({"a": "mode", "v": ["full", sorted(set(tokens))]}))
@@ -70,7 +73,8 @@ class KiteFeed(TickFeed):
                 self._log_any_error(frame)
                 return None
 
-            yield Subscription(known, receive)
+            refused = {symbol: NOT_LISTED for symbol in symbols if symbol not in api.instruments}
+            yield Subscription(known, receive, parser.set_aside, refused, no_depth={})
 
     async def keep_lists(self, intake: Intake, symbols: Sequence[str], day: date) -> None:
         while self._lists_of != day:

@@ -1,6 +1,7 @@
 """Kite's binary frames as ticks. A packet's length tells its layout; numbers are big-endian."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,15 +30,17 @@ _stock_run = re.compile(rb"(?:\x00\xb8.{184})++", re.DOTALL).match
 
 
 class FrameParser:
-    """Ticks are named by their token's position in `tokens`. Other tokens are passed over."""
+    """Ticks are named by their token's position in `tokens`."""
 
     def __init__(self, tokens: Sequence[int]) -> None:
         self._tokens, self._names = np.unique(np.array(tokens, np.uint32), return_index=True)
+        self.set_aside: Counter[str] = Counter()
 
     def parse(self, frame: bytes) -> Ticks | None:
         if len(frame) < 2:  # a heartbeat
             return None
-        stocks, indices = _split(frame)
+        stocks, indices, untimed = _split(frame)
+        self.set_aside["tick_no_time"] += untimed
         tokens, times, prices = (
             np.concatenate([stocks[field], indices[field]]) for field in ("token", "time", "price")
         )
@@ -50,12 +53,14 @@ class FrameParser:
         columns |= {"price": prices / PAISE, "total_volume": volume}
         places = np.searchsorted(self._tokens[:-1], tokens)
         ticks = Ticks(self._names[places], times.astype(np.int64) * 1000, columns)
-        known = self._tokens[places] == tokens
-        return ticks if known.all() else ticks.take(np.flatnonzero(known))
+        if (known := self._tokens[places] == tokens).all():
+            return ticks
+        self.set_aside["tick_unknown_name"] += int((~known).sum())
+        return ticks.take(np.flatnonzero(known))
 
 
-def _split(frame: bytes) -> tuple[NDArray[np.void], NDArray[np.void]]:
-    """Return the full-mode packets. Those of other modes have no time, and so no use."""
+def _split(frame: bytes) -> tuple[NDArray[np.void], NDArray[np.void], int]:
+    """Return the full-mode packets, and a count of the others, which have no time and so no use."""
     stocks, indices, others, at = [], [], 0, 2
     while at < len(frame):
         if run := _stock_run(frame, at):
@@ -73,4 +78,4 @@ def _split(frame: bytes) -> tuple[NDArray[np.void], NDArray[np.void]]:
     packets = np.frombuffer(b"".join(stocks), STOCK), np.frombuffer(b"".join(indices), INDEX)
     if (held := others + sum(map(len, packets))) != (stated := int.from_bytes(frame[:2])):
         raise BadMessage("unreadable", f"a frame of {stated:,} packets held {held:,}")
-    return packets
+    return *packets, others

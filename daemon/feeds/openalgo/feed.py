@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -11,10 +12,11 @@ from websockets.asyncio.client import ClientConnection
 
 from ....core.ticks import Ticks
 from ..intake import FeedDown, LoginNeeded
+from ..link import Link
 from ..messages import BadMessage
 from ..settings import OpenAlgoSettings
 from ..streaming import Subscription, TickFeed
-from .api import INDEX_EXCHANGE, LOGIN_ADVICE, OpenAlgoApi, instrument
+from .api import INDEX_EXCHANGE, LOGIN_ADVICE, OpenAlgoApi, instrument, other_series
 from .updates import DEPTH_MODE, QUOTE_MODE, Message, Updates, decode
 
 PULSE = f"{INDEX_EXCHANGE}:NIFTY"
@@ -26,8 +28,8 @@ LOGIN_POLL_SECONDS = 60
 
 class OpenAlgoFeed(TickFeed):
     def __init__(self, settings: OpenAlgoSettings, home: Path, folder: Path) -> None:
-        super().__init__(settings, api := OpenAlgoApi(settings, folder), home)
-        self._link = api.link
+        self._api = OpenAlgoApi(settings, folder)
+        super().__init__(settings, self._api, home)
 
     async def new_login(self) -> None:
         await asyncio.sleep(LOGIN_POLL_SECONDS)  # the login is on its page, and only trying tells
@@ -36,52 +38,86 @@ class OpenAlgoFeed(TickFeed):
     async def subscribe(
         self, symbols: Sequence[str], opens: int, now: Callable[[], float]
     ) -> AsyncIterator[Subscription]:
-        async with self._link.socket(
+        async with self._api.link.socket(
+            self._settings.url,
             f"OpenAlgo refused the connection. {LOGIN_ADVICE}",
             ping_interval=PING_SECONDS,
             ping_timeout=PING_SECONDS,
         ) as socket:
+            client = _Client(socket, self._api.link, now)
             key = self._settings.api_key.get_secret_value()
-            await self._ask(socket, {"action": "authenticate", "api_key": key}, "auth")
-            taken = await self._subscribe(socket, sorted({*symbols, PULSE}), QUOTE_MODE)
-            known = [symbol for symbol in symbols if instrument(symbol) in taken]
-            if stocks := [each for each in known if not each.startswith(f"{INDEX_EXCHANGE}:")]:
-                await self._subscribe(socket, stocks, DEPTH_MODE)  # without it, bars lack a book
-            updates = Updates([*known, PULSE], opens)
+            await client.ask({"action": "authenticate", "api_key": key}, "auth")
+            spellings, refused = await _subscribe_to_quotes(client, symbols)
+            self._api.spellings = dict(spellings)
+            stocks = [s for s in spellings.values() if not s.startswith(f"{INDEX_EXCHANGE}:")]
+            reasons = await client.subscribe(stocks, DEPTH_MODE)
+            no_depth = {ours: reasons[its] for ours, its in spellings.items() if its in reasons}
+            updates = Updates([*spellings.values(), PULSE], opens)
+            updates.set_aside["unreadable"] += client.unreadable
+            while client.early:
+                updates.add(*client.early.popleft())
 
             async def receive() -> Ticks | None:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(GATHER_SECONDS):
                         while True:
-                            updates.add(await self._next_message(socket), now())
+                            updates.add(await client.next_message(), now())
                 return updates.take()
 
-            yield Subscription(known, receive)
+            yield Subscription(list(spellings), receive, updates.set_aside, refused, no_depth)
 
-    async def _subscribe(
-        self, socket: ClientConnection, symbols: Sequence[str], mode: int
-    ) -> list[dict[str, object]]:
-        """Return the instruments that were taken. The reply says "partial" even if none was."""
+
+async def _subscribe_to_quotes(
+    client: "_Client", symbols: Sequence[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the server's spelling of each name that it took, and why it refused each other."""
+    # The Nifty goes first, so that a server that is full still shows that data flows.
+    reasons = await client.subscribe([*dict.fromkeys([PULSE, *symbols])], QUOTE_MODE)
+    guesses = {symbol: other_series(symbol) for symbol in symbols if symbol in reasons}
+    reasons |= await client.subscribe([s for each in guesses.values() for s in each], QUOTE_MODE)
+    spellings = {}
+    for symbol in symbols:
+        if taken := [each for each in (symbol, *guesses.get(symbol, ())) if each not in reasons]:
+            spellings[symbol] = taken[0]
+    return spellings, {symbol: reasons[symbol] for symbol in symbols if symbol not in spellings}
+
+
+class _Client:
+    def __init__(self, socket: ClientConnection, link: Link, now: Callable[[], float]) -> None:
+        self._socket, self._link, self._now = socket, link, now
+        self.early: deque[tuple[Message, float]] = deque()
+        """What came while a reply was awaited, and when."""
+        self.unreadable = 0
+
+    async def subscribe(self, symbols: Sequence[str], mode: int) -> dict[str, str]:
+        """Return the reason for each refusal. The reply says "partial" even if none was taken."""
+        if not symbols:
+            return {}
         wanted = [instrument(symbol) for symbol in symbols]
         request = {"action": "subscribe", "symbols": wanted, "mode": mode, "depth": 5}
-        reply = await self._ask(socket, request, "subscribe")
-        return [
-            {key: entry.get(key) for key in ("symbol", "exchange")}
-            for entry in reply.subscriptions
-            if entry.get("status") == "success"
-        ]
+        reply = await self.ask(request, "subscribe")
+        entries = {(str(e.get("symbol")), str(e.get("exchange"))): e for e in reply.subscriptions}
+        answers = (entries.get((each["symbol"], each["exchange"]), {}) for each in wanted)
+        return {
+            symbol: self._link.safe(answer.get("message") or "no reason given")
+            for symbol, answer in zip(symbols, answers, strict=True)
+            if answer.get("status") != "success"
+        }
 
-    async def _ask(self, socket: ClientConnection, request: object, reply_type: str) -> Message:
-        await socket.send(json.dumps(request))
+    async def ask(self, request: object, reply_type: str) -> Message:
+        await self._socket.send(json.dumps(request))
         async with asyncio.timeout(REPLY_SECONDS):
             while True:
-                with suppress(BadMessage):
-                    if (message := await self._next_message(socket)).type == reply_type:
+                try:
+                    if (message := await self.next_message()).type == reply_type:
                         return message
+                    self.early.append((message, self._now()))
+                except BadMessage:
+                    self.unreadable += 1
 
-    async def _next_message(self, socket: ClientConnection) -> Message:
+    async def next_message(self) -> Message:
         try:
-            message = decode(await socket.recv(decode=False))
+            message = decode(await self._socket.recv(decode=False))
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
             raise BadMessage("unreadable", self._link.safe(error)) from None
         if message.status != "error":

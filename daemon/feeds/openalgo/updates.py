@@ -1,5 +1,6 @@
 """OpenAlgo's market data as ticks. What a message holds varies with the broker behind it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import msgspec
 import numpy as np
 
 from ....core.ticks import BOOK_COLUMNS, DEPTH_LEVELS, Ticks
+from ....core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY
 from .api import INDEX_EXCHANGE, instrument
 
 QUOTE_MODE, DEPTH_MODE = 2, 3
@@ -55,6 +57,17 @@ class Message(msgspec.Struct):
 decode = msgspec.json.Decoder(Message, strict=False).decode
 
 
+def _milliseconds(stamp: float | str | None, now: float) -> float:
+    """Return a message's own time, or else that of its arrival."""
+    if not (isinstance(stamp, float) and 0 < stamp < LAST_STAMP):
+        return now * 1000
+    milliseconds = stamp if stamp >= FIRST_MILLISECOND_STAMP else stamp * 1000
+    # With Upstox a quote bears its daily candle's time, midnight. That dates it and no more: an
+    # earlier day's must keep its stamp, because its volume is that day's.
+    midnight = now - (now + IST_OFFSET_SECONDS) % SECONDS_PER_DAY
+    return now * 1000 if abs(milliseconds / 1000 - midnight) < 1 else milliseconds
+
+
 class Updates:
     """Joins each name's trades to its book. Ticks are named by position in `symbols`."""
 
@@ -67,29 +80,32 @@ class Updates:
         self._books: dict[int, tuple[float, ...]] = {}
         self._last_rows: dict[int, tuple[float, ...]] = {}
         self._rows: list[tuple[float, ...]] = []
+        self.set_aside: Counter[str] = Counter()
 
     def add(self, message: Message, now: float) -> None:
-        name, data = self._names.get((message.symbol, message.exchange)), message.data
-        if name is None or data is None:
+        if message.data is None and message.type != "market_data":  # a pong, or the like
             return
-        stamp = data.timestamp
-        if not (isinstance(stamp, float) and 0 < stamp < LAST_STAMP):
-            stamp = now
-        milliseconds = stamp if stamp >= FIRST_MILLISECOND_STAMP else stamp * 1000
+        if (name := self._names.get((message.symbol, message.exchange))) is None:
+            self.set_aside["tick_unknown_name"] += 1
+            return
+        data = message.data or _Data()
+        milliseconds = _milliseconds(data.timestamp, now)
         if data.depth:
             self._books[name] = data.depth.as_row()
         # A depth message with no volume may give the midpoint as its price. With some brokers,
         # depth messages are all that comes, so the mode alone cannot tell which is a trade.
         if data.ltp and (data.volume or message.exchange == INDEX_EXCHANGE):
             self._trades[name] = data.ltp, data.volume or 0
-        if name in self._trades:
-            book = self._books.get(name) or _Book().as_row()
-            row = name, milliseconds, *self._trades[name], *book
-            if row != self._last_rows.get(name):  # one tick may come in both modes
-                self._rows.append(row)
-                self._last_rows[name] = row
-            if milliseconds < self._opens_milliseconds:  # its volume may be yesterday's
-                del self._trades[name]
+        if name not in self._trades:
+            self.set_aside["tick_no_trade"] += 1
+            return
+        book = self._books.get(name) or _Book().as_row()
+        row = name, milliseconds, *self._trades[name], *book
+        if row != self._last_rows.get(name):  # one tick may come in both modes
+            self._rows.append(row)
+            self._last_rows[name] = row
+        if milliseconds < self._opens_milliseconds:  # its volume may be yesterday's
+            del self._trades[name]
 
     def take(self) -> Ticks | None:
         if not self._rows:

@@ -1,0 +1,144 @@
+"""A broker's history, checked and screened, for `data fetch` and for the filling of an outage."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.bars import REQUIRED_COLUMNS, Flags, Ints, SetAside, describe_rows, find_impossible
+from ...core.errors import InputError
+from ...core.rules.market import Rules, Session
+from ...core.times import IST_OFFSET_SECONDS
+from ...replay.reading.rows import DAILY, EPOCH, Rows, date_of, day_numbers, long_rows, midnights
+from ...replay.reading.screen import screen_any_day
+from ...replay.reading.timing import usual_session
+from .candles import Archive, Candles, NoSuchLength
+from .intake import FeedDown
+from .link import Refused
+
+MINUTE = 60
+AUCTION_SECONDS = 1800  # some brokers add bars for the auctions before and after the session
+STRAY_SHARE = 0.1
+# How late a server in another time zone can stamp its bars. UTC is the likeliest, and wins a tie.
+ZONE_ERRORS_SECONDS = (IST_OFFSET_SECONDS, *range(-9 * 3600, 18 * 3600, 1800))
+
+
+class Screened(NamedTuple):
+    candles: Candles
+    """A daily bar starts at midnight."""
+    set_aside: list[SetAside]
+
+
+class History:
+    def __init__(self, archive: Archive, rules: Rules, seconds: int) -> None:
+        self._archive, self._rules, self._seconds = archive, rules, seconds
+        self._asked_seconds = seconds
+
+    async def bars(self, symbol: str, first: date, last: date, now: float) -> Screened:
+        """Raise `Refused`, `FeedDown` or `LoginNeeded` if there is no answer to be trusted."""
+        candles = await self._ask(symbol, first, last)
+        days = day_numbers(candles.starts)
+        asked = (days >= (first - EPOCH).days) & (days <= (last - EPOCH).days)
+        unasked = int((~asked).sum())
+        set_aside = [SetAside("outside_dates", symbol, rows=unasked)] if unasked else []
+        candles, days = candles.take(asked), days[asked]
+        if not len(days):
+            return Screened(candles, set_aside)
+        if self._seconds == DAILY:  # brokers stamp a day at midnight here, or in Greenwich
+            return _possible(symbol, candles._replace(starts=midnights(days)), set_aside)
+        dates = (first + timedelta(days=count) for count in range((last - first).days + 1))
+        sessions = [session_on(self._rules, day) or usual_session(day) for day in dates]
+        _check_hours(candles.starts, sessions, now)
+        parts = [
+            self._screen_day(symbol, date_of(day), candles.take(days == day), set_aside)
+            for day in np.unique(days).tolist()
+        ]
+        columns = {c: np.concatenate([part.columns[c] for part in parts]) for c in REQUIRED_COLUMNS}
+        return Screened(Candles(np.concatenate([p.starts for p in parts]), columns), set_aside)
+
+    async def _ask(self, symbol: str, first: date, last: date) -> Candles:
+        try:
+            return await self._archive.candles(symbol, self._asked_seconds, first, last)
+        except NoSuchLength:
+            if self._asked_seconds in (MINUTE, DAILY):  # minutes lack the official close
+                raise
+        self._asked_seconds = MINUTE
+        return await self._ask(symbol, first, last)
+
+    def _screen_day(
+        self, symbol: str, day: date, candles: Candles, set_aside: list[SetAside]
+    ) -> Candles:
+        names = np.zeros(len(candles.starts), np.int32)
+        try:
+            bars = screen_any_day(
+                day, self._rules, Rows("its reply", self._asked_seconds, [symbol], names, *candles)
+            )
+        except InputError:
+            raise Refused(
+                f"its bars of {day} are not one set of {self._asked_seconds}-second bars from "
+                "the open"
+            ) from None
+        set_aside += bars.set_aside
+        rows = long_rows(bars)
+        candles = Candles(rows.times, rows.columns)
+        if self._asked_seconds == self._seconds or not len(rows):
+            return candles
+        return _lengthened(candles, self._seconds, bars.start)
+
+
+def session_on(rules: Rules, day: date) -> Session | None:
+    """Beyond the calendar, any weekday may have been a trading day."""
+    if rules.knows(day):
+        return rules.session(day)
+    return usual_session(day) if day.weekday() < 5 else None
+
+
+def _possible(symbol: str, candles: Candles, set_aside: list[SetAside]) -> Screened:
+    kept = np.ones(len(candles.starts), bool)
+    for reason, rows in find_impossible(candles.columns).items():
+        set_aside += describe_rows(reason, [symbol], np.zeros_like(rows), candles.starts[rows])
+        kept[rows] = False
+    return Screened(candles.take(kept), set_aside)
+
+
+def _check_hours(starts: Ints, sessions: list[Session], now: float) -> None:
+    """Refuse the whole of a reply on another clock: the part inside the session is wrong too."""
+    opens = np.array([session.open for session in sessions])
+    closes = np.minimum([session.close for session in sessions], now)
+
+    def outside(late_seconds: int, margin_seconds: int) -> Flags:
+        times = starts - late_seconds
+        day = np.searchsorted(opens - margin_seconds, times, "right") - 1
+        flags: Flags = (day < 0) | (times >= closes[day] + margin_seconds)
+        return flags
+
+    if (share := outside(0, AUCTION_SECONDS).mean()) <= STRAY_SHARE:
+        return
+    late_seconds = min(ZONE_ERRORS_SECONDS, key=lambda error: outside(error, 0).sum())
+    if not outside(late_seconds, AUCTION_SECONDS).any():
+        raise FeedDown(
+            f"its bars lie outside the session, stamped {abs(late_seconds) / 3600:g} hours "
+            f"{'late' if late_seconds > 0 else 'early'}, so none was used. Set the server's time "
+            "zone to India's (TZ=Asia/Kolkata), and restart it"
+        )
+    if share > 0.5:
+        raise FeedDown(
+            f"{share:.0%} of its bars lie outside the session, so none was used. Check the "
+            "server's clock and time zone"
+        )
+
+
+def _lengthened(minutes: Candles, seconds: int, opens: int) -> Candles:
+    """Join one day's minutes into longer bars, on the grid that starts at the open."""
+    starts, firsts = np.unique(
+        minutes.starts - (minutes.starts - opens) % seconds, return_index=True
+    )
+    lasts = np.append(firsts[1:], len(minutes.starts)) - 1
+    columns = {
+        "open": minutes.columns["open"][firsts],
+        "high": np.maximum.reduceat(minutes.columns["high"], firsts),
+        "low": np.minimum.reduceat(minutes.columns["low"], firsts),
+        "close": minutes.columns["close"][lasts],
+        "volume": np.add.reduceat(minutes.columns["volume"], firsts),
+    }
+    return Candles(starts, columns)
