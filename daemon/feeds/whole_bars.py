@@ -49,12 +49,15 @@ class WholeBars:
         if not (kept := named & in_hours).all():
             self.set_aside["tick_outside_hours"] += int((named & ~in_hours).sum())
             ticks = ticks.take(np.flatnonzero(kept))
-        # The stored snapshot that follows a subscription does not show that a name is ticking.
-        usable = ticks.milliseconds >= self._connected_milliseconds
-        for reason, rows in self._builder.add(ticks).items():
+        refused = self._builder.add(ticks)
+        for reason, rows in refused.items():
             self.set_aside[f"tick_{reason}"] += len(rows)
-            usable[rows] = False
-        self._heard[ticks.names[usable]] = True
+        if not self._heard.all():
+            # The stored snapshot that follows a subscription does not show that a name is ticking.
+            usable = ticks.milliseconds >= self._connected_milliseconds
+            for rows in refused.values():
+                usable[rows] = False
+            self._heard[ticks.names[usable]] = True
         return events + self._finish(latest - GRACE_SECONDS)
 
     def close_by(self, now: float) -> list[Event]:
