@@ -15,7 +15,7 @@ PLAINER = {
     "model_type": "this must be a section of its own, such as [books.NAME] for a book",
     "tuple_type": 'write it as a list, such as ["one", "two"]',
 }
-SECRET_KEY = re.compile("url|password|secret|token|api_key|^alerts$|^feed$|^broadcast$")
+SECRET_KEY = re.compile("url|password|secret|token|api_key|^(alerts|feed|broadcast|upstox)$")
 
 
 class Section(BaseModel):

@@ -142,3 +142,10 @@ async def test_a_bad_list_of_instruments_is_refused(tmp_path, monkeypatch, liste
         with pytest.raises(Unavailable, match=words):
             await fetch(rig, broker, TUESDAY, TUESDAY)
     assert broker.asked("candle") == []
+
+
+def test_a_token_written_in_place_of_the_section_is_not_echoed(tmp_path):
+    (tmp_path / "config.toml").write_text(f'upstox = "{UPSTOX_TOKEN}"')
+    with pytest.raises(InputError, match="upstox: this must be a section") as error:
+        load_settings()
+    assert UPSTOX_TOKEN not in str(error.value)
