@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 NAMES_SHOWN = 10
 REASONS_SHOWN = 3
 REMEDIES = {
-    "not found|no such symbol|invalid (symbol|instrument)": (
+    "(symbol|token).*not found|no such symbol|invalid (symbol|instrument)": (
         "Check the broker's spelling, or import a newer list of the index's members."
     ),
+    "http 404, not found": "Check api_url.",
     "capacity|limit reached": "Ask for fewer names, or raise the server's limit.",
 }
 

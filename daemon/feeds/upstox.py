@@ -16,6 +16,7 @@ from ...replay.universe.instruments import SERIES_SUFFIXES
 from .candles import Candles, listed_rows
 from .intake import FeedDown, LoginNeeded
 from .link import Link, Refused
+from .refusals import name_some
 from .settings import UpstoxSettings
 
 INTERVALS = {
@@ -56,7 +57,10 @@ class UpstoxApi:
 
     async def candles(self, symbol: str, seconds: int, first: date, last: date) -> Candles:
         self._keys = self._keys or await self._instrument_keys()
-        if not (key := self._keys.get(symbol.removeprefix("NSE_INDEX:").removeprefix("NSE:"))):
+        name = symbol.removeprefix("NSE_INDEX:").removeprefix("NSE:")
+        if not (key := self._keys.get(name)):
+            if others := [each for each in self._keys if each.rpartition("-")[0] == name]:
+                raise Refused(f"it is listed only with its series, as {name_some(others)}")
             raise Refused("Upstox lists no such symbol on NSE")
         series = f"{quote(key, safe='')}/{INTERVALS[seconds][0]}"
         rows = await self._get(f"{series}/{last}/{first}") if first < self._today else []

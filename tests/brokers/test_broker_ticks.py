@@ -204,3 +204,7 @@ def test_doctor_passes_a_feed_only_if_its_ticks_can_be_used(
         findings = examine(load_settings(write_config(tmp_path, broker.feed)), tmp_path / "live")
         found = next(finding for finding in findings if finding.check == "feed")
     assert found.level == level and words in found.detail
+
+
+def test_a_wrong_address_is_not_taken_for_a_spelling_mistake():
+    assert explain_refusals({"A": "HTTP 404, Not Found"}).endswith("Found). Check api_url.")

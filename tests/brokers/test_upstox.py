@@ -115,7 +115,7 @@ async def test_a_name_finds_its_share_or_index_and_never_its_issuers_bond(tmp_pa
     (rows,) = stored(tmp_path).values()
     symbols = (rows.symbols[name] for name in rows.names)
     assert dict(zip(symbols, rows.columns["close"], strict=True)) == expected
-    assert list(result.refused) == ["C"]
+    assert result.refused == {"C": "it is listed only with its series, as C-D1"}
 
 
 @pytest.mark.parametrize(
