@@ -149,3 +149,11 @@ def test_a_token_written_in_place_of_the_section_is_not_echoed(tmp_path):
     with pytest.raises(InputError, match="upstox: this must be a section") as error:
         load_settings()
     assert UPSTOX_TOKEN not in str(error.value)
+
+
+def test_a_share_is_stored_under_one_name_however_it_is_typed(tmp_path, costwall, monkeypatch):
+    with in_background(Upstox(DAYS, time.time)) as broker:
+        point_at(broker, monkeypatch)
+        span = "--from", TUESDAY, "--to", TUESDAY
+        costwall("data", "fetch", "--source", "upstox", "A", "NSE:A", "a-eq", "M&M.NS", *span)
+    assert [list(rows.symbols) for rows in stored(tmp_path).values()] == [["A", "M&M"]]
