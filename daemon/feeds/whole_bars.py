@@ -29,7 +29,7 @@ class WholeBars:
         self._builder = BarBuilder(len(symbols), seconds, session.open, trades_only=True)
         self._reached = math.floor(now)
         self._finished_until = self._boundary_from(self._reached) - seconds
-        self._connected_milliseconds = (self._reached - SETTLE_SECONDS) * 1000
+        self._settled_milliseconds = (self._reached + SETTLE_SECONDS) * 1000
         self._heard = np.zeros(len(symbols), bool)
         self.set_aside: Counter[str] = Counter()
         self.whole_from = max(session.open, self._boundary_from(self._reached + SETTLE_SECONDS))
@@ -54,7 +54,8 @@ class WholeBars:
             self.set_aside[f"tick_{reason}"] += len(rows)
         if not self._heard.all():
             # The stored snapshot that follows a subscription does not show that a name is ticking.
-            usable = ticks.milliseconds >= self._connected_milliseconds
+            # Through OpenAlgo it can bear the time of its sending.
+            usable = ticks.milliseconds >= self._settled_milliseconds
             for rows in refused.values():
                 usable[rows] = False
             self._heard[ticks.names[usable]] = True

@@ -175,17 +175,19 @@ async def test_a_check_waits_for_ticks_only_while_the_market_is_open(
         await rig.until("10:00:03")
         assert "every name is ticking" in await rig.wire.check(SESSION)
         assert rig.now() < rig.at("10:00:18")
-        if kind is Kite:  # a stored snapshot is no sign of life
-            await rig.until("10:10")
-            with pytest.raises(FeedWarning, match="No usable tick came for M&M in 20 s"):
-                await rig.wire.check(SESSION)
+        await rig.until("10:10")  # a stored snapshot is no sign of life
+        with pytest.raises(FeedWarning, match="No usable tick came for M&M in 20 s"):
+            await rig.wire.check(SESSION)
+        broker.mute = "ticks"
+        with pytest.raises(InputError, match="No usable tick came from"):
+            await rig.wire.check(SESSION)
 
 
 @pytest.mark.parametrize(
     ("fault", "level", "words"),
     [
         ({"behind": "upstox"}, "ok", "every name is ticking"),
-        ({"clock_error_seconds": -19_800}, "FAIL", "Set aside: 2 tick_outside_hours"),
+        ({"clock_error_seconds": -19_800}, "FAIL", "tick_outside_hours"),
         ({"clock_error_seconds": 19_800}, "FAIL", "tick_in_future"),
         ({"behind": "fyers", "listed": {"A": "A"}}, "warn", "No usable tick came for M&M"),
         ({"capacity": 4}, "warn", "no order book for M&M (Maximum capacity"),
@@ -197,8 +199,10 @@ def test_doctor_passes_a_feed_only_if_its_ticks_can_be_used(
     real_time = time.time
     offset = SESSION.open + 3602 - real_time()
     monkeypatch.setattr(time, "time", lambda: real_time() + offset)
-    monkeypatch.setattr(streaming, "CHECK_SECONDS", 2)
+    monkeypatch.setattr(streaming, "CHECK_SECONDS", 4)
     broker = OpenAlgo([market()], time.time, pause_seconds=0.1)
+    for at in range(SESSION.open + 3602, SESSION.open + 3660):  # each name trades each second
+        broker.trades[at] = [(symbol, at, 100, at - SESSION.open) for symbol in broker.symbols]
     vars(broker).update(fault)
     with in_background(broker):
         findings = examine(load_settings(write_config(tmp_path, broker.feed)), tmp_path / "live")
