@@ -42,6 +42,8 @@ class Archive(Protocol):
     """The bar lengths on offer, in seconds, each with the longest range of one request."""
     first_days: dict[int, date]
     """The day on which each length's history begins, where the broker documents one."""
+    clock_symbol: str | None
+    """A name with a bar in every interval, if this broker's stamps can be hours late."""
 
     async def candles(self, symbol: str, seconds: int, first: date, last: date) -> Candles:
         """Raise `Refused`, `FeedDown` or `LoginNeeded` if there is no answer to be had."""

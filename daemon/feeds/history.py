@@ -1,5 +1,6 @@
 """A broker's history, checked and screened, for `data fetch` and for the filling of an outage."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -49,6 +50,12 @@ class History:
         dates = (first + timedelta(days=count) for count in range((last - first).days + 1))
         sessions = [session_on(self._rules, day) or usual_session(day) for day in dates]
         _check_hours(candles.starts, sessions, now)
+        # A thin share's morning, stamped late, passes for its afternoon. A busy name can tell.
+        opens = np.array([session.open for session in sessions])[days - (first - EPOCH).days]
+        may_be_late = (candles.starts >= opens + IST_OFFSET_SECONDS).all()
+        if may_be_late and (busy := self._archive.clock_symbol) and busy != symbol:
+            with suppress(Refused):
+                await self.bars(busy, first, last, now)
         parts = [
             self._screen_day(symbol, date_of(day), candles.take(days == day), set_aside)
             for day in np.unique(days).tolist()

@@ -45,6 +45,7 @@ class _Instrument(msgspec.Struct):
 class UpstoxApi:
     source = "Upstox"
     adjusted: bool | None = None  # its documentation does not say
+    clock_symbol: str | None = None
 
     def __init__(self, settings: UpstoxSettings, folder: Path, today: date) -> None:
         self.link = Link(settings, folder)

@@ -244,3 +244,15 @@ async def test_history_follows_a_share_into_series_be_and_looks_only_once(tmp_pa
     assert result.refused == {"NOSUCH": "HTTP 400, Symbol 'NOSUCH' not found"}
     asked = [json.loads(request["body"])["symbol"] for request in broker.requests]
     assert asked[:2] + asked[-2:] == ["A", "A-BE", "A-BE", "NOSUCH"]
+
+
+@on_skipping_clock
+async def test_a_thin_shares_morning_is_not_stored_as_its_afternoon(tmp_path):
+    day = Day({"A": 100, "B": 100, "C": 100}).drop("A", "09:20").drop("B", "09:15", "15:20")
+    async with broker_rig(OpenAlgo, tmp_path, [day]) as (rig, broker):
+        broker.distort = late_by(5.5)
+        with pytest.raises(Unavailable, match=r"for A: .*5\.5 hours late"):
+            await fetch(rig, broker, TUESDAY, TUESDAY, symbols=["A"])
+        assert counts(tmp_path) == []
+        broker.distort = late_by(0)
+        assert (await fetch(rig, broker, TUESDAY, TUESDAY, symbols=["A", "B"])).added.new == 15

@@ -240,7 +240,7 @@ class OpenAlgo(Broker):
 
     Zerodha sends only depth messages. Fyers' hold no trade, and it takes any name. Upstox stamps a
     quote with its day's midnight. Dhan has few bar lengths. `listed` has the server's spelling of
-    a name, and `capacity` its count of subscriptions.
+    a name, and `capacity` its count of subscriptions. The Nifty's history is the last name's.
     """
 
     kind, behind, logged_in, capacity, clock_error_seconds = "openalgo", "zerodha", True, 99, 0
@@ -316,6 +316,7 @@ class OpenAlgo(Broker):
         if request["path"] != "/api/v1/history" or question["apikey"] != KEY:
             return 403, {"status": "error", "message": "Invalid openalgo apikey"}
         names = {spelling: name for name, spelling in self.listed.items()}
+        names["NIFTY"] = self.symbols[-1]
         if question["symbol"] not in names:
             return 400, {"status": "error", "message": f"Symbol '{question['symbol']}' not found"}
         if self.behind == "dhan" and question["interval"] in ("3m", "10m", "30m"):

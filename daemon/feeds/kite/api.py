@@ -51,6 +51,7 @@ class _Quote(msgspec.Struct):
 class KiteApi:
     source = "Kite Connect"
     adjusted: bool | None = True
+    clock_symbol: str | None = None
 
     def __init__(self, settings: KiteSettings, home: Path, folder: Path) -> None:
         self.link = Link(settings, folder)

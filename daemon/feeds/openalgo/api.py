@@ -27,6 +27,7 @@ INTERVALS = {
     SECONDS_PER_DAY: "D",
 }
 INDEX_EXCHANGE = "NSE_INDEX"
+PULSE = f"{INDEX_EXCHANGE}:NIFTY"
 LOGIN_ADVICE = "Log in to your broker on OpenAlgo's page, and check feed.api_key."
 # It passes on whatever a broker's adapter raised, as HTTP 500, and each has its own words.
 NO_SUCH_LENGTH = re.compile(
@@ -58,6 +59,7 @@ def other_series(symbol: str) -> list[str]:
 
 class OpenAlgoApi:
     adjusted: bool | None = None  # it depends on the broker behind it
+    clock_symbol: str | None = PULSE
 
     def __init__(self, settings: OpenAlgoSettings, folder: Path) -> None:
         self.source = f"OpenAlgo at {urlsplit(settings.api_url).hostname}"

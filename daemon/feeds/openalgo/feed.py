@@ -16,10 +16,9 @@ from ..link import Link
 from ..messages import BadMessage
 from ..settings import OpenAlgoSettings
 from ..streaming import Subscription, TickFeed
-from .api import INDEX_EXCHANGE, LOGIN_ADVICE, OpenAlgoApi, instrument, other_series
+from .api import INDEX_EXCHANGE, LOGIN_ADVICE, PULSE, OpenAlgoApi, instrument, other_series
 from .updates import DEPTH_MODE, QUOTE_MODE, Message, Updates, decode
 
-PULSE = f"{INDEX_EXCHANGE}:NIFTY"
 REPLY_SECONDS = 60  # it logs in to the broker, and subscribes one name at a time
 GATHER_SECONDS = 0.25
 PING_SECONDS = 10
