@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -42,21 +43,14 @@ class Coverage:
         self._bit_places = self._days - (EARLIEST - EPOCH).days
         self._opens, self._closes = np.array([(each.open, each.close) for each in sessions]).T
         self._off_calendar = np.array([not rules.knows(session.day) for session in sessions])
-        try:
-            saved = msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
-            self._saved = {symbol: int(bits, 16) for symbol, bits in saved.items()}
-        except (FileNotFoundError, ValueError, msgspec.DecodeError):
-            self._saved = {}  # fetching a bar twice costs only time
-        self._marks: Flags = np.array(
-            [self._unpacked(self._saved.get(each, 0)) for each in symbols]
-        )
-        self._misplaced = np.zeros_like(self._marks)
-        if self._marks.any():
+        self._saved = _read(self._path)
+        self._marks = self._marks_in(self._saved)
+        self._misplaced = self._marks_in(_read(self._path.with_stem(f"openalgo-{seconds}s")))
+        if self._marks.any() or self._misplaced.any():
             held, held_early = self._stored(folder, sessions[0].day, sessions[-1].day)
             self._marks &= [self._with_holidays(days) for days in held]
             # All that a store can hold of a day that OpenAlgo stamped 5.5 hours late is its tail.
-            if broker == "openalgo":
-                self._misplaced = self._marks & held & ~held_early
+            self._misplaced &= held & ~held_early
 
     def missing(self, name: int, days: slice = slice(None)) -> Ints:
         """Return the positions, among all the days, of those still to be fetched."""
@@ -110,6 +104,9 @@ class Coverage:
             held[names[ours], days[ours]] = held_early[names[early], days[early]] = True
         return held, held_early
 
+    def _marks_in(self, saved: dict[str, int]) -> Flags:
+        return np.array([self._unpacked(saved.get(symbol, 0)) for symbol in self._symbols])
+
     def _unpacked(self, bits: int) -> Flags:
         size_bytes = int(self._bit_places[-1]) // 8 + 1
         packed = (bits & (1 << 8 * size_bytes) - 1).to_bytes(size_bytes, "little")
@@ -121,3 +118,11 @@ class Coverage:
         line = np.zeros(self._bit_places[-1] + 1, bool)
         line[self._bit_places] = marks
         return int.from_bytes(np.packbits(line, bitorder="little").tobytes(), "little")
+
+
+def _read(path: Path) -> dict[str, int]:
+    try:
+        saved = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
+        return {symbol: int(bits, 16) for symbol, bits in saved.items()}
+    except (FileNotFoundError, ValueError, msgspec.DecodeError):
+        return {}  # fetching a bar twice costs only time

@@ -12,6 +12,8 @@ import numpy as np
 from ...core.errors import InputError, Unavailable
 from ...core.rules.market import Rules, Session
 from ...core.times import day_of
+from ...replay.reading.basis import with_basis
+from ...replay.reading.options import ReadOptions
 from ...replay.reading.rows import Rows, date_of, day_numbers, join
 from ...replay.store.bar_store import BarStore
 from ...replay.store.merging import Added
@@ -125,14 +127,14 @@ class Fetcher:
 
     def _save(self) -> None:
         """Bars first: a kill between the two then costs a repeat, and never leaves a hole."""
-        added = self.result.added
+        added, adjusted = self.result.added, self._archive.adjusted
         if self._to_replace:
-            numbers = day_numbers((rows := join(self._to_replace)).times)
+            rows = with_basis(join(self._to_replace), ReadOptions(adjusted=adjusted))
+            numbers = day_numbers(rows.times)
             days = ((date_of(n), [rows.take(numbers == n)]) for n in np.unique(numbers).tolist())
             added.include(self._store.add_sorted(days, self._rules, overwrite=True))
         if self._to_add:
-            rows, adjusted = join(self._to_add), self._archive.adjusted
-            added.include(self._store.add(rows, self._rules, adjusted=adjusted))
+            added.include(self._store.add(join(self._to_add), self._rules, adjusted=adjusted))
             self._coverage.save()
         self._to_add, self._to_replace, self._saved_at = [], [], time.monotonic()
 

@@ -256,3 +256,16 @@ async def test_a_thin_shares_morning_is_not_stored_as_its_afternoon(tmp_path):
         assert counts(tmp_path) == []
         broker.distort = late_by(0)
         assert (await fetch(rig, broker, TUESDAY, TUESDAY, symbols=["A", "B"])).added.new == 15
+
+
+@pytest.mark.parametrize("kind", [Kite, Upstox])
+@on_skipping_clock
+async def test_another_source_also_replaces_a_day_that_openalgo_stored_late(tmp_path, kind):
+    store(tmp_path, Day({"A": 99}, volume=9e6).drop("A", "09:15", "14:45"))
+    mark_as_fetched(tmp_path, OpenAlgo, TUESDAY, TUESDAY)
+    async with broker_rig(kind, tmp_path, WEEK) as (rig, broker):
+        results = [await fetch(rig, broker, TUESDAY, TUESDAY) for _ in range(2)]
+    assert [(each.requests, each.added.replaced) for each in results] == [(1, 45), (0, 0)]
+    (rows,) = stored(tmp_path).values()
+    assert rows.columns["close"].tolist() == [100] * 375
+    assert (rows.columns["price_basis"] > 0).all() == (kind is Kite)
