@@ -17,6 +17,7 @@ from ...replay.store.tables import read_file
 
 EARLIEST = date(1990, 1, 1)
 CUT_SHORT_SECONDS = 1800
+BUSY_SHARE = 0.98  # of a day's intervals
 LONGEST_HOLIDAY_WEEKDAYS = 3
 
 
@@ -62,14 +63,16 @@ class Coverage:
         return np.isin(day_numbers(starts), self._days[self._misplaced[name]])
 
     def add(self, name: int, asked: slice, starts: Ints) -> None:
-        """Mark the days that came. One next to a gap must also reach that end of its session."""
+        """Mark the days that came whole. A thin name's may stop short, unless next to a gap."""
         begins = midnights(self._days[asked])
         firsts, afters = np.searchsorted(starts, [begins, begins + SECONDS_PER_DAY])
         came = afters > firsts
         starts = np.append(starts, 0)  # so that a day with no bar indexes something
         from_open = starts[firsts] <= self._opens[asked] + CUT_SHORT_SECONDS
         to_close = starts[afters - 1] + self._seconds >= self._closes[asked] - CUT_SHORT_SECONDS
-        beside = np.pad(came, 1)
+        filled = (afters - firsts) * self._seconds / (self._closes - self._opens)[asked]
+        is_thin = (filled >= BUSY_SHARE).sum() <= came.sum() / 2
+        beside = np.pad(came & is_thin, 1)
         whole = came & (from_open | beside[:-2]) & (to_close | beside[2:])
         marks, misplaced = self._marks[name], self._misplaced[name]
         marks[asked] = whole | (marks[asked] & ~(misplaced[asked] & came))

@@ -269,3 +269,11 @@ async def test_another_source_also_replaces_a_day_that_openalgo_stored_late(tmp_
     (rows,) = stored(tmp_path).values()
     assert rows.columns["close"].tolist() == [100] * 375
     assert (rows.columns["price_basis"] > 0).all() == (kind is Kite)
+
+
+@on_skipping_clock
+async def test_a_busy_names_short_day_is_asked_for_again_and_a_thin_ones_is_not(tmp_path):
+    days = [Day({"A": 100, "B": 100}, each.day).drop("B", "10:00", "15:00") for each in WEEK]
+    days[1].drop("A", "11:00").drop("B", "11:00")
+    async with broker_rig(OpenAlgo, tmp_path, days) as (rig, broker):
+        assert (await fetch(rig, broker, TUESDAY, FRIDAY)).missing == {"A": [WEDNESDAY]}
