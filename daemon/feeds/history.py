@@ -56,10 +56,19 @@ class History:
         if may_be_late and (busy := self._archive.clock_symbol) and busy != symbol:
             with suppress(Refused):
                 await self.bars(busy, first, last, now)
-        parts = [
-            self._screen_day(symbol, date_of(day), candles.take(days == day), set_aside)
-            for day in np.unique(days).tolist()
-        ]
+        parts, misfits = [], []
+        for day in np.unique(days).tolist():
+            part = candles.take(days == day)
+            try:
+                parts.append(self._screen_day(symbol, date_of(day), part, set_aside))
+            except InputError:  # one odd day must not cost the others
+                misfits.append(date_of(day))
+                set_aside.append(SetAside("other_length", symbol, rows=len(part.starts)))
+        if len(misfits) >= len(parts):
+            raise Refused(
+                f"its bars of {misfits[0]} are not one set of {self._asked_seconds}-second bars "
+                "from the open"
+            )
         columns = {c: np.concatenate([part.columns[c] for part in parts]) for c in REQUIRED_COLUMNS}
         return Screened(Candles(np.concatenate([p.starts for p in parts]), columns), set_aside)
 
@@ -76,15 +85,8 @@ class History:
         self, symbol: str, day: date, candles: Candles, set_aside: list[SetAside]
     ) -> Candles:
         names = np.zeros(len(candles.starts), np.int32)
-        try:
-            bars = screen_any_day(
-                day, self._rules, Rows("its reply", self._asked_seconds, [symbol], names, *candles)
-            )
-        except InputError:
-            raise Refused(
-                f"its bars of {day} are not one set of {self._asked_seconds}-second bars from "
-                "the open"
-            ) from None
+        rows = Rows("its reply", self._asked_seconds, [symbol], names, *candles)
+        bars = screen_any_day(day, self._rules, rows)
         set_aside += bars.set_aside
         rows = long_rows(bars)
         candles = Candles(rows.times, rows.columns)

@@ -277,3 +277,14 @@ async def test_a_busy_names_short_day_is_asked_for_again_and_a_thin_ones_is_not(
     days[1].drop("A", "11:00").drop("B", "11:00")
     async with broker_rig(OpenAlgo, tmp_path, days) as (rig, broker):
         assert (await fetch(rig, broker, TUESDAY, FRIDAY)).missing == {"A": [WEDNESDAY]}
+
+
+@on_skipping_clock
+async def test_one_day_of_another_length_does_not_cost_the_other_days(tmp_path):
+    async with broker_rig(Upstox, tmp_path, WEEK) as (rig, broker):
+        broker.distort = lambda rows: [
+            r for r in rows if day_of(r[0]) != THURSDAY or r[0] % 300 == 0
+        ]
+        result = await fetch(rig, broker, TUESDAY, FRIDAY)
+    assert (result.missing, result.added.set_aside) == ({"A": [THURSDAY]}, {"other_length": 75})
+    assert counts(tmp_path) == [375] * 3
