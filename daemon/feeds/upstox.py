@@ -94,7 +94,9 @@ class UpstoxApi:
             cause = self.link.describe(reply)
             raise FeedDown(f"its list of instruments was refused ({cause}). {advice}")
         try:
-            text = gzip.GzipFile(fileobj=io.BytesIO(reply.content)).read(MAX_LIST_BYTES + 1)
+            text = reply.content
+            if not text.startswith(b"["):  # one sent with a Content-Encoding arrives unpacked
+                text = gzip.GzipFile(fileobj=io.BytesIO(text)).read(MAX_LIST_BYTES + 1)
             if len(text) > MAX_LIST_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_LIST_BYTES // 10**6} MB")
             keys = _keys_by_symbol(msgspec.json.decode(text, type=list[_Instrument]))

@@ -157,3 +157,10 @@ def test_a_share_is_stored_under_one_name_however_it_is_typed(tmp_path, costwall
         span = "--from", TUESDAY, "--to", TUESDAY
         costwall("data", "fetch", "--source", "upstox", "A", "NSE:A", "a-eq", "M&M.NS", *span)
     assert [list(rows.symbols) for rows in stored(tmp_path).values()] == [["A", "M&M"]]
+
+
+@on_skipping_clock
+async def test_a_list_of_instruments_that_arrives_unpacked_is_read(tmp_path):
+    async with broker_rig(Upstox, tmp_path, DAYS) as (rig, broker):
+        broker.instruments = json.dumps(broker.instruments).encode()
+        assert (await fetch(rig, broker, TUESDAY, TUESDAY)).added.new == 750
