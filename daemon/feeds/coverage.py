@@ -17,7 +17,7 @@ from ...replay.store.tables import read_file
 
 EARLIEST = date(1990, 1, 1)
 CUT_SHORT_SECONDS = 1800
-BUSY_SHARE = 0.98  # of a day's intervals
+BUSY_SHARE = 0.95  # of a day's intervals; a closing auction takes 4% of them
 LONGEST_HOLIDAY_WEEKDAYS = 3
 
 
