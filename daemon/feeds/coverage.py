@@ -59,11 +59,13 @@ class Coverage:
         return np.flatnonzero(lacking) + (days.start or 0)
 
     def replaces(self, name: int, starts: Ints) -> Flags:
-        """Say which bars are of days whose stored bars may be at the wrong times."""
-        return np.isin(day_numbers(starts), self._days[self._misplaced[name]])
+        """Say which bars are of days whose stored bars they show to be at the wrong times."""
+        return np.isin(day_numbers(starts), self._days[self._shown_misplaced(name, starts)])
 
     def add(self, name: int, asked: slice, starts: Ints) -> None:
         """Mark the days that came whole. A thin name's may stop short, unless next to a gap."""
+        marks, replaced = self._marks[name], self._shown_misplaced(name, starts)
+        marks[replaced] = self._misplaced[name, replaced] = False
         begins = midnights(self._days[asked])
         firsts, afters = np.searchsorted(starts, [begins, begins + SECONDS_PER_DAY])
         came = afters > firsts
@@ -74,10 +76,9 @@ class Coverage:
         is_thin = (filled >= BUSY_SHARE).sum() <= came.sum() / 2
         beside = np.pad(came & is_thin, 1)
         whole = came & (from_open | beside[:-2]) & (to_close | beside[2:])
-        marks, misplaced = self._marks[name], self._misplaced[name]
-        marks[asked] = whole | (marks[asked] & ~(misplaced[asked] & came))
+        marks[asked] |= whole
         marks[asked] |= self._with_holidays(marks)[asked] & ~came
-        misplaced[asked] &= ~came
+        self._misplaced[name, asked] &= ~whole
 
     def save(self) -> None:
         others = ~self._packed(np.ones(len(self._days), bool))
@@ -85,6 +86,13 @@ class Coverage:
             self._saved[symbol] = self._saved.get(symbol, 0) & others | self._packed(marks)
         with replacing(self._path) as draft:
             draft.write_bytes(msgspec.json.encode({s: f"{b:x}" for s, b in self._saved.items()}))
+
+    def _shown_misplaced(self, name: int, starts: Ints) -> Flags:
+        """A day that was stored late had a morning. Without one, its afternoon may be honest."""
+        afternoons = self._opens + IST_OFFSET_SECONDS
+        firsts, afters = np.searchsorted(starts, [self._opens, afternoons])
+        flags: Flags = self._misplaced[name] & (afters > firsts)
+        return flags
 
     def _with_holidays(self, present: Flags) -> Flags:
         """Where there is no calendar, a short gap between two days with bars is a holiday."""

@@ -288,3 +288,13 @@ async def test_one_day_of_another_length_does_not_cost_the_other_days(tmp_path):
         result = await fetch(rig, broker, TUESDAY, FRIDAY)
     assert (result.missing, result.added.set_aside) == ({"A": [THURSDAY]}, {"other_length": 75})
     assert counts(tmp_path) == [375] * 3
+
+
+@on_skipping_clock
+async def test_an_honest_afternoon_is_not_replaced_by_a_reply_with_no_morning(tmp_path):
+    store(tmp_path, Day({"A": 100}).drop("A", "09:15", "15:00"))
+    mark_as_fetched(tmp_path, OpenAlgo, TUESDAY, TUESDAY)
+    shorter = Day({"A": 100}).drop("A", "09:15", "15:28")
+    async with broker_rig(Upstox, tmp_path, [shorter]) as (rig, broker):
+        await fetch(rig, broker, TUESDAY, TUESDAY)
+    assert counts(tmp_path) == [30]
