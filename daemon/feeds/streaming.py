@@ -1,6 +1,7 @@
 """What the feeds of a broker's ticks share: the trading day's round, from 08:30 to the close."""
 
 import asyncio
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -118,10 +119,13 @@ class TickFeed(ABC):
     async def _await_ticks(self, stream: Subscription, session: Session, ends: int) -> str | None:
         """Fail if no name has a usable tick in time, and return a warning if only some have."""
         bars = WholeBars(stream.symbols, self._settings.bar_seconds, session, time.time())
+        lag_seconds = math.inf
         while (silent := bars.silent_symbols()) and time.time() < ends:
             try:
                 if ticks := await stream.receive():
-                    bars.add(self._not_early(ticks, time.time(), bars.set_aside))
+                    now = time.time()
+                    bars.add(self._not_early(ticks, now, bars.set_aside))
+                    lag_seconds = min(lag_seconds, now - ticks.milliseconds.max(initial=0) / 1000)
             except BadMessage as error:
                 bars.set_aside[error.reason] += 1
         counts = (stream.set_aside + bars.set_aside).most_common()
@@ -131,6 +135,12 @@ class TickFeed(ABC):
                 f"No usable tick came from {self.source} in {CHECK_SECONDS} s, though the market "
                 f"is open. Set aside: {dropped or 'nothing'}. Check the login with the broker, "
                 "the spelling of feed.symbols, and the clock here and on the server."
+            )
+        if lag_seconds > self._settings.lateness_seconds:
+            raise InputError(
+                f"Ticks from {self.source} come {lag_seconds:.0f} s after their stamps, so a "
+                "decision would not wait for its last bar. Check the clock here and on the "
+                "server, or raise feed.lateness_seconds."
             )
         problem = f"No usable tick came for {name_some(silent)} in {CHECK_SECONDS} s."
         return f"{problem} {SILENCE_ADVICE}" if silent else None

@@ -212,3 +212,12 @@ def test_doctor_passes_a_feed_only_if_its_ticks_can_be_used(
 
 def test_a_wrong_address_is_not_taken_for_a_spelling_mistake():
     assert explain_refusals({"A": "HTTP 404, Not Found"}).endswith("Found). Check api_url.")
+
+
+@on_skipping_clock
+async def test_a_check_fails_ticks_that_come_too_late_for_a_decision(tmp_path, monkeypatch):
+    async with broker_rig(OpenAlgo, tmp_path, [market()], "10:00:03") as (rig, broker):
+        monkeypatch.setattr(time, "time", rig.now)
+        broker.clock_error_seconds = -7
+        with pytest.raises(InputError, match=r"come [78] s after their stamps"):
+            await rig.wire.check(SESSION)
