@@ -41,7 +41,6 @@ def fetch(
     import asyncio
     import time
 
-    from ...core.bars import VENDOR_MARKS
     from ...core.times import day_of
     from ...daemon.feeds.choosing import make_archive
     from ...daemon.feeds.fetching import Fetcher, finished_sessions
@@ -60,11 +59,7 @@ def fetch(
         )
     settings, now = load_settings(config), time.time()
     archive = make_archive(settings, source and source.lower(), day_of(now))
-    typed = filter(None, map(str.strip, ",".join(symbols or []).upper().split(",")))
-    # One share must have one name in the store. OpenAlgo's feed keeps an index's prefix.
-    named = [
-        name if name.startswith("NSE_INDEX:") else VENDOR_MARKS.sub("", name) for name in typed
-    ]
+    named = [*filter(None, map(str.strip, ",".join(symbols or []).upper().split(",")))]
     if not (named or index) and isinstance(feed := settings.feed, TickFeedSettings):
         named, index = list(feed.symbols), feed.index
     if not (names := chosen_symbols(named, index, settings.home, day_of(now))):

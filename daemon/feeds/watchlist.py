@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
+from ...core.bars import VENDOR_MARKS
 from ...core.errors import InputError
 from ...replay.universe.lists import INDEX_PREFIX
 from ...replay.universe.store import Universe
@@ -11,7 +12,8 @@ from .settings import MAX_STREAMED_NAMES, TickFeedSettings
 
 
 def chosen_symbols(symbols: Iterable[str], index: str | None, home: Path, day: date) -> list[str]:
-    chosen = set(symbols)
+    # One share must have one name in the store. OpenAlgo needs an index's prefix.
+    chosen = {s if s.startswith("NSE_INDEX:") else VENDOR_MARKS.sub("", s) for s in symbols}
     if index:
         universe = Universe(home, [index])
         (members,) = (each for each in universe.in_force(day) if each[0].startswith(INDEX_PREFIX))

@@ -221,3 +221,11 @@ async def test_a_check_fails_ticks_that_come_too_late_for_a_decision(tmp_path, m
         broker.clock_error_seconds = -7
         with pytest.raises(InputError, match=r"come [78] s after their stamps"):
             await rig.wire.check(SESSION)
+
+
+@on_skipping_clock
+async def test_a_share_is_streamed_under_the_name_that_the_store_gives_it(tmp_path):
+    feed = {"symbols": ["NSE:A"]}
+    async with broker_rig(OpenAlgo, tmp_path, [market()], feed=feed) as (rig, _), rig.daemon():
+        await rig.until("09:16:05")
+        assert column(rig, "close") == {"09:15": 100}
