@@ -12,6 +12,8 @@ from costwall.daemon.feeds.intake import FeedWarning
 from costwall.daemon.feeds.refusals import explain_refusals
 from costwall.daemon.live.doctor import examine
 from costwall.daemon.settings import load_settings
+from costwall.replay.universe.lists import EQUITIES, DatedList, Name
+from costwall.replay.universe.store import Universe
 from support.broker_rig import alarms, broker_rig, column
 from support.brokers import KEY, Kite, OpenAlgo, frame, in_background, stock_packet, write_config
 from support.days import TUESDAY, Day
@@ -229,3 +231,14 @@ async def test_a_share_is_streamed_under_the_name_that_the_store_gives_it(tmp_pa
     async with broker_rig(OpenAlgo, tmp_path, [market()], feed=feed) as (rig, _), rig.daemon():
         await rig.until("09:16:05")
         assert column(rig, "close") == {"09:15": 100}
+
+
+@pytest.mark.parametrize("series", ["EQ", "BE"])
+@on_skipping_clock
+async def test_a_share_in_series_be_raises_an_alarm_unless_a_list_bars_it(tmp_path, series):
+    Universe(tmp_path / "home").save(DatedList(EQUITIES, TUESDAY, {"A": Name(series=series)}))
+    async with broker_rig(OpenAlgo, tmp_path, [market()]) as (rig, broker):
+        broker.listed["A"] = "A-BE"
+        async with rig.daemon():
+            await rig.until("09:16:05")
+    assert bool(rig.inbox.about("lists A-BE outside series EQ")) == (series == "EQ")

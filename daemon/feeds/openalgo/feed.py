@@ -5,15 +5,19 @@ import json
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from datetime import date
 from pathlib import Path
 
 import msgspec
 from websockets.asyncio.client import ClientConnection
 
+from ....core.errors import InputError
 from ....core.ticks import Ticks
-from ..intake import FeedDown, LoginNeeded
+from ....replay.universe.store import Universe
+from ..intake import FeedDown, Intake, LoginNeeded
 from ..link import Link
 from ..messages import BadMessage
+from ..refusals import name_some
 from ..settings import OpenAlgoSettings
 from ..streaming import Subscription, TickFeed
 from .api import INDEX_EXCHANGE, LOGIN_ADVICE, PULSE, OpenAlgoApi, instrument, other_series
@@ -32,6 +36,19 @@ class OpenAlgoFeed(TickFeed):
 
     async def new_login(self) -> None:
         await asyncio.sleep(LOGIN_POLL_SECONDS)  # the login is on its page, and only trying tells
+
+    async def keep_lists(self, intake: Intake, symbols: Sequence[str], day: date) -> None:
+        """OpenAlgo has no lists, and only a list keeps books out of a share in series BE."""
+        moved = [symbol for symbol in symbols if self._api.spellings[symbol] != symbol]
+        with suppress(InputError):  # lists that cannot be read have an alarm of their own
+            barred = Universe(self._home).listing_for(day).barred if moved else {}
+            ranked = [self._api.spellings[symbol] for symbol in moved if symbol not in barred]
+            problem = (
+                f"{self.source} lists {name_some(ranked)} outside series EQ, but no imported list "
+                "says so, and books may make trades that the exchange would refuse. Run "
+                "`costwall universe import` on today's EQUITY_L.csv."
+            )
+            intake.alerter.set("lists_not_refreshed", problem if ranked else None)
 
     @asynccontextmanager
     async def subscribe(
