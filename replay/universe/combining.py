@@ -11,6 +11,7 @@ from .lists import DatedList, Name
 
 TRADE_FOR_TRADE = {"BE", "BZ", "ST", "SZ"}
 BAND_LIFE_DAYS = 4  # NSE changes bands from day to day; this reaches across a long weekend
+WITH_SERIES = (lists.EQUITIES, lists.BANDS, lists.INSTRUMENTS, lists.MOVED_SERIES)
 CHOOSERS = (lists.EQUITIES, lists.ETFS, lists.BANDS, lists.MIS, lists.INSTRUMENTS)
 
 
@@ -32,9 +33,7 @@ def combine(by_kind: Mapping[str, DatedList], day: date) -> Listing:
     indices = [kind for kind in sorted(by_kind) if kind.startswith(lists.INDEX_PREFIX)]
     later = [by_kind[kind].as_of for kind in (*CHOOSERS, *indices) if kind in by_kind]
     # Of the lists that give a series, the nearest to the day has the last word.
-    with_series = [
-        by_kind[k] for k in (lists.EQUITIES, lists.BANDS, lists.INSTRUMENTS) if k in by_kind
-    ]
+    with_series = [by_kind[kind] for kind in WITH_SERIES if kind in by_kind]
     with_series.sort(key=lambda dated: (dated.as_of <= day, -abs(dated.as_of - day)))
     series = {s: name.series for dated in with_series for s, name in names(dated.kind).items()}
     mis = {s for s, name in names(lists.MIS).items() if (name.margin_percent or 0) < 100}

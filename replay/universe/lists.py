@@ -10,6 +10,9 @@ from ...core.listing import Action
 EQUITIES, ETFS, BANDS, MIS = "equities", "etfs", "bands", "mis"
 INSTRUMENTS, FUTURES, CIRCUIT_LIMITS = "instruments", "futures", "circuit_limits"
 ACTIONS, SYMBOL_CHANGES = "corporate_actions", "symbol_changes"
+MOVED_SERIES = "moved_series"
+ONE_DAY_ONLY = (CIRCUIT_LIMITS, MOVED_SERIES)
+"""A feed saves these for the names that it follows, and they count only on their own day."""
 CUMULATIVE = (ACTIONS, SYMBOL_CHANGES)
 """Their rows carry their own dates, so every file counts on every day."""
 INDEX_PREFIX = "index-"

@@ -60,7 +60,7 @@ class Universe:
         """Keep a list. It takes the place of one of its kind and date, unless rows add up."""
         path = self._path(dated.kind, dated.as_of)
         saved: Saved = "replaced" if path.exists() else "new"
-        if path.exists() and dated.kind in (*lists.CUMULATIVE, lists.CIRCUIT_LIMITS):
+        if path.exists() and dated.kind in (*lists.CUMULATIVE, *lists.ONE_DAY_ONLY):
             dated, saved = _merged([self.load(dated.kind, dated.as_of), dated]), "extended"
         text = msgspec.json.encode(dated, order="deterministic")
         try:
@@ -99,7 +99,7 @@ class Universe:
         for kind, dates in self.dates().items():
             if kind in lists.CUMULATIVE:
                 chosen += [(kind, as_of) for as_of in dates]
-            elif kind == lists.CIRCUIT_LIMITS:
+            elif kind in lists.ONE_DAY_ONLY:
                 chosen += [(kind, day)] if day in dates else []
             elif kind in self._index_kinds or not _is_index(kind):
                 chosen.append((kind, dates[max(0, bisect_right(dates, day) - 1)]))

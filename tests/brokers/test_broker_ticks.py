@@ -16,7 +16,7 @@ from costwall.replay.universe.lists import EQUITIES, DatedList, Name
 from costwall.replay.universe.store import Universe
 from support.broker_rig import alarms, broker_rig, column
 from support.brokers import KEY, Kite, OpenAlgo, frame, in_background, stock_packet, write_config
-from support.days import TUESDAY, Day
+from support.days import TUESDAY, WEDNESDAY, Day
 from support.live import on_skipping_clock
 
 SESSION = Rules().session(TUESDAY)
@@ -233,12 +233,13 @@ async def test_a_share_is_streamed_under_the_name_that_the_store_gives_it(tmp_pa
         assert column(rig, "close") == {"09:15": 100}
 
 
-@pytest.mark.parametrize("series", ["EQ", "BE"])
 @on_skipping_clock
-async def test_a_share_in_series_be_raises_an_alarm_unless_a_list_bars_it(tmp_path, series):
-    Universe(tmp_path / "home").save(DatedList(EQUITIES, TUESDAY, {"A": Name(series=series)}))
+async def test_no_intraday_book_enters_a_share_that_has_moved_to_series_be(tmp_path):
+    Universe(tmp_path / "home").save(DatedList(EQUITIES, TUESDAY, {"A": Name(series="EQ")}))
     async with broker_rig(OpenAlgo, tmp_path, [market()]) as (rig, broker):
         broker.listed["A"] = "A-BE"
         async with rig.daemon():
-            await rig.until("09:16:05")
-    assert bool(rig.inbox.about("lists A-BE outside series EQ")) == (series == "EQ")
+            await rig.until("09:45:30")
+    assert ("A", "trade_for_trade") in rig.journal.tuples("SELECT symbol, reason FROM skipped")
+    assert not rig.journal("orders") and rig.verify().difference is None
+    assert not Universe(tmp_path / "home").listing_for(WEDNESDAY).barred

@@ -13,6 +13,7 @@ from websockets.asyncio.client import ClientConnection
 
 from ....core.errors import InputError
 from ....core.ticks import Ticks
+from ....replay.universe.lists import MOVED_SERIES, DatedList, Name
 from ....replay.universe.store import Universe
 from ..intake import FeedDown, Intake, LoginNeeded
 from ..link import Link
@@ -38,17 +39,19 @@ class OpenAlgoFeed(TickFeed):
         await asyncio.sleep(LOGIN_POLL_SECONDS)  # the login is on its page, and only trying tells
 
     async def keep_lists(self, intake: Intake, symbols: Sequence[str], day: date) -> None:
-        """OpenAlgo has no lists, and only a list keeps books out of a share in series BE."""
-        moved = [symbol for symbol in symbols if self._api.spellings[symbol] != symbol]
-        with suppress(InputError):  # lists that cannot be read have an alarm of their own
-            barred = Universe(self._home).listing_for(day).barred if moved else {}
-            ranked = [self._api.spellings[symbol] for symbol in moved if symbol not in barred]
-            problem = (
-                f"{self.source} lists {name_some(ranked)} outside series EQ, but no imported list "
-                "says so, and books may make trades that the exchange would refuse. Run "
-                "`costwall universe import` on today's EQUITY_L.csv."
-            )
-            intake.alerter.set("lists_not_refreshed", problem if ranked else None)
+        """Only a list keeps intraday books out of a share in series BE, so save what was found."""
+        moved = {
+            symbol: Name(series=spelling.rpartition("-")[2])
+            for symbol in symbols
+            if (spelling := self._api.spellings[symbol]) != symbol
+        }
+        problem = None
+        try:
+            if moved:
+                Universe(self._home).save(DatedList(MOVED_SERIES, day, moved))
+        except InputError as error:
+            problem = f"Books may trade {name_some(list(moved))}, which left series EQ. {error}"
+        intake.alerter.set("lists_not_refreshed", problem)
 
     @asynccontextmanager
     async def subscribe(
