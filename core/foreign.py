@@ -13,12 +13,24 @@ LATE_NAMES = frozenset(
         *("US10Y", "EEM", "INDA", "GSPTSE", "BVSP", "MXX", "GIFTNIFTY", "SGXNIFTY"),
         *("FTSE", "FTSE100", "GDAXI", "DAX", "FCHI", "CAC40", "STOXX", "STOXX50E", "N100"),
         *("USDINR", "EURINR", "GBPINR", "JPYINR", "EURUSD", "GBPUSD", "USDJPY", "DXY"),
-        *("CRUDE", "CRUDEOIL", "WTI", "BRENT", "XAUUSD", "XAGUSD", "BTCUSD"),
+        *(
+            "CRUDE",
+            "CRUDEOIL",
+            "WTI",
+            "BRENT",
+            "BRENTOIL",
+            "GOLD",
+            "SPX500",
+            "DOW30",
+            "XAUUSD",
+            "XAGUSD",
+            "BTCUSD",
+        ),
     }
 )
 
 
 @lru_cache(maxsize=1 << 15)
 def closes_after_nse(symbol: str) -> bool:
-    bare = re.sub("[^A-Z0-9]", "", symbol.rpartition(":")[2])
+    bare = re.sub("[^A-Z0-9]|HISTORICAL DATA$", "", symbol.rpartition(":")[2])
     return symbol.endswith(LATE_ENDINGS) or bare in LATE_NAMES

@@ -30,7 +30,7 @@ from .rules.charges import Tariff
 from .rules.futures import are_indices
 from .rules.market import Rules, Session
 from .rules.tables import Product
-from .stale_opens import opens_stale
+from .stale_opens import is_named_like_an_index, opens_stale
 from .tape import Tape, describe_present, misfit
 from .times import instant
 
@@ -234,7 +234,7 @@ class Market:
         tape.mark_used(row + 1, name)
         open_, close = columns["open"].item(row, name), columns["close"].item(row, name)
         high, low = columns["high"].item(row, name), columns["low"].item(row, name)
-        if of_index and not row and self.opens_stale(symbol):
+        if not row and self.opens_stale(symbol, of_index):
             open_ = high = low = close
         reference, quoted_spread = self.quote(symbol, start) or (open_, None)
         may_be_locked = high == low and not of_index
@@ -242,17 +242,18 @@ class Market:
         bar = start, start + tape.seconds, open_, high, low, close, volume
         return Offer(*bar, reference, quoted_spread, locked_side)
 
-    def opens_stale(self, index: str) -> bool:
-        if index not in self._stale_opens:
-            self._stale_opens[index] = opens_stale(index, self.session.day, self._recent)
-        return self._stale_opens[index]
+    def opens_stale(self, symbol: str, of_index: bool) -> bool:
+        if not (of_index or is_named_like_an_index(symbol)):
+            return False
+        if symbol not in self._stale_opens:
+            self._stale_opens[symbol] = opens_stale(symbol, self.session.day, self._recent)
+        return self._stale_opens[symbol]
 
     def with_tradable_opens(self, today: DaySummary) -> DaySummary:
         """Put in place of each stale open the price that an order got instead."""
         opens = today.prices["open"].copy()
-        for name, index in compress(
-            enumerate(today.symbols), are_indices(self.rules, today.symbols)
-        ):
+        stale = map(self.opens_stale, today.symbols, are_indices(self.rules, today.symbols))
+        for name, index in compress(enumerate(today.symbols), stale):
             if offer := self.offer(index, self.session.open, of_index=True):
                 opens[name] = offer.open
         return replace(today, prices=today.prices | {"open": opens})

@@ -1,7 +1,9 @@
 """An index's open is stale if it was struck from the last close's prices. Nobody could trade it."""
 
+import re
 from bisect import bisect_left
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median
 
@@ -12,6 +14,17 @@ AUCTIONED_SINCE = date(2011, 1, 1)
 FEWEST_NIGHTS = 10
 # The Nifty's median night has since been about half of its median day, and before it was 3%.
 STALE_SHARE = 0.1
+# Funds such as NIFTYBEES and HDFCNIFTY are shares.
+_INDEX_NAME = re.compile(
+    r"(\^|CNX|NIFTY[ _-]).*|(BANK|FIN|MIDCP)?NIFTY|NIFTY(50|BANK|IT|NXT50)|(BSE )?SENSEX|BANKEX"
+    r"|NSEI|NSEBANK|BSESN"
+)
+
+
+@lru_cache(maxsize=1 << 15)
+def is_named_like_an_index(symbol: str) -> bool:
+    """Some files give an index a volume, and it then trades as a share would."""
+    return bool(_INDEX_NAME.fullmatch(symbol))
 
 
 def opens_stale(symbol: str, day: date, earlier: list[DaySummary]) -> bool:

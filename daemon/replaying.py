@@ -248,7 +248,8 @@ class _RunRecorder(Recorder):
         if not first_row("SELECT 1 FROM log_market_days WHERE run = ? AND bars > 0"):
             raise InputError(
                 f"No usable bar falls on a trading day{f' from {first} on' if first else ''}. "
-                "Check the files' dates, and --from and --to."
+                "Check the files' dates, and --from and --to. Closes alone make no trading day: "
+                "replay them beside bars that have a volume or a range."
             )
         decisions = "SELECT book, date, cause FROM log_decisions WHERE run = ? AND status = "
         failed = first_row(decisions + "'failed'")

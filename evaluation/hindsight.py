@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
+
 from ..core.bars import RUPEE
 from ..journal.book_record import BookRecord
 from ..journal.reader import BOOK, Reader
@@ -13,22 +15,26 @@ from .means import mean_of
 # Good forecasts of shares reach an IC of about 0.1, and call an index right 55 to 60 times in 100.
 LIKELY_IC, LIKELY_RIGHT_ON_FEW_NAMES, LIKELY_RIGHT = 0.3, 0.65, 0.9
 FEWEST_ICS, FEWEST_CALLS = 5, 20
-SURVIVOR_NAMES, SURVIVOR_SPAN_DAYS, SURVIVOR_SAMPLES = 5, 180, 4
+SURVIVOR_NAMES, SURVIVOR_SAMPLES = 5, 4
+SURVIVOR_SPAN_DAYS, SURVIVOR_GAP_DAYS = 180, 30
 OFF_PLAN_SHARE = 1 / 3
 
 
 def too_good(record: BookRecord) -> str | None:
     """Say so if the scores match what followed better than a forecast can."""
     ic = mean_of([day.ic for day in record.days if day.ic is not None])
-    right = mean_of([day.top_move_bps > 0 for day in record.days if day.top_move_bps])
+    calls = np.array([(day.signal, day.top_move_bps) for day in record.days if day.top_move_bps])
+    scores, moves = calls.reshape(-1, 2).T
+    right, has_calls = mean_of(moves > 0), len(calls) >= FEWEST_CALLS
     likely_right = LIKELY_RIGHT if ic.days else LIKELY_RIGHT_ON_FEW_NAMES
+    over_time = np.corrcoef(scores, moves)[0, 1] if has_calls and np.ptp(calls, 0).all() else 0
     # Calls that are no better than holding were right only because the market rose.
     beat_holding = sum(day.excess_paise or 0 for day in record.days) >= 0
     if ic.days >= FEWEST_ICS and ic.value - 2 * ic.error > LIKELY_IC:
         match = f"their rank correlation is {ic.value:.2f}"
-    elif right.days >= FEWEST_CALLS and right.value - 2 * right.error > likely_right:
-        if not beat_holding:
-            return None
+    elif has_calls and over_time - 2 / math.sqrt(len(calls)) > LIKELY_IC:
+        match = f"from one decision to the next, their correlation is {over_time:.2f}"
+    elif has_calls and beat_holding and right.value - 2 * right.error > likely_right:
         match = f"its picks moved their way after {right.value:.0%} of its decisions"
     else:
         return None
@@ -50,24 +56,26 @@ def only_survivors(journal: Reader, record: BookRecord) -> str | None:
         )
         return [day for (day,) in rows]
 
-    if (
-        not record.days
-        or _days_between(record.days[0].date, record.days[-1].date) < SURVIVOR_SPAN_DAYS
-    ):
+    active = [day.date for day in record.days if day.marked_paise]
+    if not active or _days_between(active[0], active[-1]) < SURVIVOR_SPAN_DAYS:
         return None
-    spread = record.days[:: math.ceil(len(record.days) / SURVIVOR_SAMPLES)]
-    sampled = [found for day in spread for found in decisions(day.date, "ASC", 1)]
-    # A thin name may have no bar on any one day.
-    last = decisions("", "DESC", 2)
-    if not sampled or _days_between(sampled[0], last[0]) < SURVIVOR_SPAN_DAYS:
-        return None
-    ranked = _names(journal, record.book, sampled, "reason = 'no_score'")
-    left = _names(journal, record.book, last, "reason != 'no_trade'")
+    spread = [record.days[0].date, *active[:: math.ceil(len(active) / SURVIVOR_SAMPLES)]]
+    sampled = [found for day in spread for found in decisions(day, "ASC", 1)]
+    last = decisions("", "DESC", 2)  # a thin name may have no bar on any one day
+    ranked = _names(journal, record.book, sampled, "log_ranked")
+    left = _names(journal, record.book, last, "log_ranked")
+    left |= _names(journal, record.book, last, "log_unranked", "AND reason != 'no_trade'")
     if len(ranked) < SURVIVOR_NAMES or ranked - left:
         return None
+    # Since its last decision, only the count of the market's names can tell.
+    if _days_between(last[0], active[-1]) > SURVIVOR_GAP_DAYS:
+        names = "SELECT names FROM log_market_days WHERE run = :run AND date = :date"
+        then, now = (journal.query(names, date=day).fetchone()[0] for day in (last[0], active[-1]))
+        if now < then:
+            return None
     return (
         f"All {len(ranked):,} names that it ranked survive to the last day. If they were chosen "
-        "afterwards, those that failed or dropped out are missing, which flatters a long book."
+        "afterwards, those that failed or dropped out are missing, which flatters long positions."
     )
 
 
@@ -102,10 +110,8 @@ def _days_between(first: str, last: str) -> int:
     return (date.fromisoformat(last) - date.fromisoformat(first)).days
 
 
-def _names(journal: Reader, book: str, dates: Sequence[str], unranked: str) -> set[str]:
-    day = f"WHERE {BOOK} AND date = :date"
-    names = (
-        f"SELECT symbol FROM log_ranked {day} "
-        f"UNION ALL SELECT symbol FROM log_unranked {day} AND {unranked}"
-    )
+def _names(
+    journal: Reader, book: str, dates: Sequence[str], table: str, more: str = ""
+) -> set[str]:
+    names = f"SELECT symbol FROM {table} WHERE {BOOK} AND date = :date {more}"
     return {symbol for day in dates for (symbol,) in journal.query(names, book=book, date=day)}

@@ -13,7 +13,7 @@ DAY = np.dtype(
     [
         ("date", "<M8[D]"),
         *((name, "<f8") for name in ("net", "excess", "costs", "size")),
-        *((name, "<f8") for name in ("risk", "excess_risk", "net_weight")),
+        *((name, "<f8") for name in ("risk", "excess_risk", "long_weight")),
     ]
 )
 """Money is in paise. The ledger of trials stores these rows as they are."""
@@ -33,7 +33,7 @@ class DailySeries:
             (
                 *(day.date, day.marked_paise, day.excess_paise or 0, day.paid_paise, _size(day)),
                 *(day.risk_paise, day.excess_risk_paise or 0),
-                (day.long_weight or 0) - (day.short_weight or 0),
+                day.long_weight or 0,
             )
             for day in dropwhile(lambda day: not _size(day), days)
             if _size(day) or day.excess_paise is not None
@@ -57,8 +57,8 @@ class DailySeries:
 
     @property
     def is_long_overnight(self) -> bool:
-        """Whether a rising market would pay it with no skill."""
-        return bool(self["net_weight"].sum() > 0)
+        """A rising market could then pay it with no skill, since no hedge is exact."""
+        return bool(self["long_weight"].any())
 
     @property
     def excess_bps(self) -> float | None:

@@ -71,7 +71,7 @@ class Trial:
     def _results(self) -> bytes:
         assert self.series
         days = self.series.days
-        return np.column_stack([days["date"].astype(float), days["net"], days["excess"]]).tobytes()
+        return np.column_stack([days["date"].astype(float), days["net"]]).tobytes()
 
     @cached_property
     def _bet(self) -> Bet:
@@ -103,7 +103,7 @@ class Trials:
             known = self.numbered[number]
             self._by_opening[known.opening].remove(number)
             trial = replace(
-                max(known, trial, key=_length),
+                max(trial, known, key=_length),
                 versions=tuple(dict.fromkeys(known.versions + trial.versions)),
                 kind=known.kind,
                 name=known.name,

@@ -76,19 +76,23 @@ def verdicts(journal: Reader, home: Path) -> list[Verdict]:
 
 def judge_run(journal: "Journal", run: int, home: Path) -> None:
     """Keep the run's verdicts for the SQL view, redo any of format 1, and count its trials."""
-    outdated = journal.db.execute("SELECT run FROM last_verdicts WHERE net IS NULL")
+    outdated = journal.db.execute("SELECT DISTINCT run FROM last_verdicts WHERE net IS NULL")
+    readers = [Reader(journal.db.conn, each) for each in (*(old for (old,) in outdated), run)]
     rows = [
-        (each, *(getattr(verdict, column) for column in STORED))
-        for each in {run, *(each for (each,) in outdated)}
-        for verdict in verdicts(Reader(journal.db.conn, each), home)
+        (reader.run, *(getattr(verdict, column) for column in STORED))
+        for reader in readers
+        for verdict in verdicts(reader, home)
     ]
     with journal.db.atomic():
         columns, marks = ", ".join(STORED), ", ?" * len(STORED)
         insert = f"INSERT OR REPLACE INTO last_verdicts (run, {columns}) VALUES (?{marks})"
         journal.db.conn.executemany(insert, rows)
-    reader = Reader(journal.db.conn, run)
-    records = chain.from_iterable(every_version(reader, reader.books()))
-    record_trials(home, [_trial(record, _mode(reader)) for record in records])
+    trials = [
+        _trial(record, _mode(reader))
+        for reader in readers
+        for record in chain.from_iterable(every_version(reader, reader.books()))
+    ]
+    record_trials(home, trials)
 
 
 def series_of(record: BookRecord) -> DailySeries:
@@ -115,8 +119,8 @@ def _trial(record: BookRecord, kind: str = "") -> Trial:
 
 
 def _add_other_runs(journal: Reader, trials: Trials) -> None:
-    """Count the journal's other runs, where it was filled under another ledger."""
-    known = {version for trial in trials.numbered.values() for version in trial.versions}
+    """Count the journal's other runs, where the ledger lacks their series."""
+    known = {v for trial in trials.numbered.values() if trial.series for v in trial.versions}
     others = journal.query("SELECT run, book, version FROM log_books WHERE run != :run")
     for run, book in sorted({(run, book) for run, book, version in others if version not in known}):
         for record in every_version(Reader(journal.connection, run), [book])[0]:
@@ -137,7 +141,7 @@ def _verdict(
     is_proof = evidence == "live" and settings["fills"] != "ideal"
     is_proof = is_proof and not (untradable or off_plan)
     doubts = [hindsight.too_good(record), off_plan]
-    if evidence == "replayed":
+    if series and evidence == "replayed":
         doubts.append(hindsight.only_survivors(journal, record))
 
     figures: dict[str, Any] = {

@@ -77,7 +77,7 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
             return f"{text}: tried alone, days like these would have been enough."
         if more_days := alone.more_days():
             return f"{text}, and would take about {_roughly(len(series) + more_days)} like these."
-    return f"{text}."
+    return f"{text}." if series.net > 0 else f"{text}, but that is not what holds this book back."
 
 
 def worst_day_bps(bet: Bet) -> float:

@@ -90,7 +90,9 @@ def _print_book(book: "Metrics", verdict: "Verdict") -> None:
 def _figures(book: "Metrics") -> dict[str, str]:
     figures = {"Net": f"₹{book.net:+,.2f}"}
     if still_open := book.net_of_open_positions:
-        figures["Net"] += f", of which ₹{still_open:+,.2f} is still open, and in no cut of trades"
+        figures["Net"] += (
+            f" (closed trades ₹{book.net - still_open:+,.2f}, open ₹{still_open:+,.2f})"
+        )
     if book.sharpe is not None:
         figures["Sharpe"] = f"{book.sharpe:+.2f} a year"
         if book.sharpe_low is not None:

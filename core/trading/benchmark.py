@@ -1,8 +1,8 @@
 """A daily book's benchmark: the names that it may trade, held equally and at no cost.
 
-The book's excess over it has three parts: what it paid and what its barriers changed, its choice of
-names, and its timing. Nights and sessions are matched apart, since the book trades at the open and
-most of the market's drift comes overnight.
+It is held at the book's usual exposure, so the excess over it comes from the choice of names and
+from timing, less costs. Nights and sessions are matched apart, since the book trades at the open
+and most of the market's drift comes overnight.
 """
 
 from collections.abc import Sequence
@@ -57,21 +57,22 @@ class Benchmark(Struct):
             (held.night, self.nights, 1, by_night),
             (held.session, self.sessions, by_night, by_day),
         ):
-            worth, returns = before * since_close, growth - 1
-            shares = worth / worth.sum()
-            market = float(shares @ returns)
-            rupees, weights, others = _by_name(holdings, names, listing, len(before))
+            rupees, sized, others = _by_name(holdings, names, listing, len(before))
             rupees *= since_close
-            # A position that has merely grown since its entry is no choice of the book's.
-            chosen = weights * worth
-            chosen *= np.abs(rupees).sum() / (np.abs(chosen).sum() or 1)
+            # The benchmark lets a name grow for as long as the book does, so that holding every
+            # name is no different from it.
+            worth, is_long = before * since_close, sized > 0
+            worth[is_long] = np.abs(rupees[is_long]) / sized[is_long]
+            shares = worth / worth.sum()
+            market = float(shares @ (growth - 1))
             outside = sum(each.value for each in others)
             if holdings:
                 gross = np.abs(rupees).sum() + sum(abs(each.value) for each in others)
                 self.unit = float(gross / sum(abs(each.weight) for each in holdings))
             lead, drift = timing.take(sum(each.weight for each in holdings), market)
-            active = chosen + (lead * self.unit - chosen.sum()) * shares
-            excess += (active - rupees) @ returns - outside * market - lead * self.unit * drift
+            usual = rupees.sum() + outside - lead * self.unit
+            excess -= usual * market + lead * self.unit * drift
+            active = rupees - usual * shares
             unlisted = risk_by_plan(others)
             risk = max(risk, deviation(rupees * scale, scores) + unlisted)
             excess_risk = max(excess_risk, deviation(active * scale, scores) + unlisted)
@@ -104,13 +105,13 @@ class Benchmark(Struct):
 def _by_name(
     holdings: list[Holding], names: dict[str, int], listing: Listing, count: int
 ) -> tuple[Floats, Floats, list[Holding]]:
-    """Return the rupees and the weight in each of the benchmark's names, and the other holdings."""
-    rupees, weights, others = [0.0] * count, [0.0] * count, []
+    """Return what each benchmark name is worth and was sized at, and the other holdings."""
+    rupees, sized, others = [0.0] * count, [0.0] * count, []
     for each in holdings:
         symbol = each.trade.plan.symbol
         if (name := names.get(listing.renamed.get(symbol, symbol))) is None:
             others.append(each)
         else:
             rupees[name] += each.value
-            weights[name] += each.weight
-    return np.array(rupees), np.array(weights), others
+            sized[name] += each.weight * each.trade.plan.settings.notional
+    return np.array(rupees), np.array(sized), others

@@ -300,8 +300,7 @@ class Book:
         """Add a daily book's benchmark, and the grade of any forecast whose hold ended today."""
         account, market, listing = self.account, self._market, self._market.listing
         account.days_to_decision = max(0, account.days_to_decision - 1)
-        if today and account.spec.settings.product == "futures":
-            today = market.with_tradable_opens(today)
+        today = today and market.with_tradable_opens(today)
         figures = account.benchmark.mark(today, listing, held, day.marked_paise or 0)
         if today:
             for waiting in account.ungraded:
@@ -313,7 +312,7 @@ class Book:
             symbols, moves = ranked.candidates.past.symbols, ranked.candidates.recent_moves
             account.benchmark.rebalance(symbols, moves, today, listing)
         stale_open = any(
-            each.trade.plan.liquidity.from_index and market.opens_stale(each.trade.plan.symbol)
+            market.opens_stale(each.trade.plan.symbol, each.trade.plan.liquidity.from_index)
             for each in self._openings
             if each.held != each.wanted
         )

@@ -125,10 +125,11 @@ def _steps_to_net(summary: BookSummary, steps: list[tuple[str, float, str]]) -> 
         figures = [signed(amount, 0), signed(amount / summary.entry_value * BPS, 2)]
         return Bar(label, start, start + amount, tone, figures)
 
-    rows: list[Bar] = []
+    net, rows = summary.marked, list[Bar]()
+    if still_open := round(net - summary.rupees["net"], 2):
+        steps = [*steps, ("Still open", still_open, "soft")]
     for label, amount, tone in steps:
         rows.append(bar(label, rows[-1].end if rows else 0, amount, tone))
-    net = summary.rupees["net"]
     return Bars(["₹", "bps"], [*rows, bar("Net", 0, net, "gain" if net > 0 else "loss")])
 
 

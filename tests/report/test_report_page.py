@@ -191,6 +191,17 @@ def test_every_kind_of_chart_in_a_saved_study_is_drawn_with_its_units(browser, m
             assert all(word in chart.inner_text() for word in ("bps", "minutes", "Read the"))
 
 
+def test_the_steps_to_net_end_at_the_verdicts_rupees(browser, replayed):
+    day = Day({"A": 100, "B": 100}).price("A", "10:00", 101).price("B", "09:50", 90)
+    with ThreadPoolExecutor(1) as beside_the_browser:
+        journal = beside_the_browser.submit(replayed, [day.drop("B", "10:00")]).result()
+    assert journal.one("trades")["net"] > 0 > (net := journal.verdict().net)
+    with visit(browser, written(journal.path).as_uri()) as page:
+        for section in ("#waterfall", "#causes"):
+            text = page.locator(section).inner_text()
+            assert "Still open" in text and f"\N{MINUS SIGN}{-net:,.0f}" in text
+
+
 def test_a_run_without_a_trade_says_so(browser, tmp_path):
     journal = replay_aside(tmp_path, [Day({"A": 100})], weekdays="fri")
     with visit(browser, written(journal.path).as_uri()) as page:

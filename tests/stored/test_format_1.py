@@ -71,7 +71,15 @@ def test_an_older_replay_gets_a_verdict_in_rupees_and_stays_one_trial(tmp_path, 
     (tmp_path / "config.toml").write_text('[books.all]\nstrategy = "hold"\nhold_days = 5')
     costwall("replay", home / "bars.csv")
     assert journal.tuples("SELECT net FROM all_verdict WHERE book = 'all'") == [(137_268.40,)] * 2
+    assert journal.tuples("SELECT DISTINCT trials FROM all_verdict") == [(2,)]
     assert read_trials(home).count == 2 and read_trials(home).numbered[1].series.net == held.net
+
+
+def test_an_older_run_counts_beside_the_same_book_from_another_date(tmp_path, costwall):
+    home = unpacked("format_1_daily", tmp_path)
+    (tmp_path / "config.toml").write_text('[books.all]\nstrategy = "hold"\nhold_days = 5')
+    costwall("replay", home / "bars.csv", "--from", "2024-01-10")
+    assert read_trials(home).count == Queries(home / "journal.sqlite").verdict().trials == 3
 
 
 def test_the_journal_opens_and_its_recording_rebuilds_the_open_positions(home):

@@ -29,9 +29,9 @@ def test_the_excess_of_a_choice_of_names_matches_days_worked_by_hand(replayed, t
     days = daily_bars(DATES[:3], A=[100, (100, 110), (121, 121)], B=[100, 100, (100, 90)])
     only_a = strategy_file(tmp_path, "return [1, 0]")
     journal = replayed(days, strategy=only_a, top=1, **IDEAL)
-    # Rs 100,000 gains 10% where the two names gain 5%. Then Rs 110,000 gains 10% overnight against
-    # 5%, and Rs 121,000 stands still while B, by then 1 / 2.1 of the benchmark, loses 10%.
-    assert gross_excess(journal) == approx([0, 5000, 5500 + 12_100 / 2.1], abs=0.02)
+    # Rs 100,000 gains 10% where the two names gain 5%. It then gains 10% overnight, when A is 1.1
+    # parts of the benchmark to B's 1. Then A, at 1.21 parts, stands still while B loses 10%.
+    assert gross_excess(journal) == approx([0, 5000, 11_000 / 2.1 + 12_100 / 2.21], abs=0.02)
     assert [day["market_bps"] for day in journal("days")] == approx([0, 500, 0], abs=1e-9)
 
 
@@ -76,6 +76,25 @@ def test_holding_every_name_is_no_skill_even_when_one_runs_away(replayed):
     assert verdict.net == journal("days")[-1]["equity"] > 1e6 and not journal("trades")
     assert verdict.verdict == "unproven" and verdict.excess_bps < 0 < verdict.low_bps
     assert "made money, but no more than holding" in verdict.headline
+
+
+def test_a_book_gets_no_credit_for_rebalancing_that_it_never_did(replayed, tmp_path):
+    """All names rise alike. Rebalancing its noisy ones daily would lead by about 4 bps a day."""
+    rise, noise = 100 * 1.002 ** np.arange(200), np.random.default_rng(0).normal(1, 0.03, (12, 200))
+    noise[:, [0, 1, -1]] = 1
+    prices = {f"A{n}": rise * each for n, each in enumerate(noise)}
+    days = daily_bars(DATES[:200], **prices, **{f"B{n}": rise for n in range(12)})
+    noisy = strategy_file(tmp_path, "return [symbol < 'B' for symbol in past.symbols]")
+    journal = replayed(days, strategy=noisy, top=12, **IDEAL)
+    assert len(journal("fills")) == 12 and abs(journal.verdict().excess_bps) < 0.5
+
+
+def test_a_hedge_that_lots_leave_short_of_its_mark_still_meets_the_benchmark(replayed, tmp_path):
+    walk = random_walk(300, 20_000, seed=2, drift=0.002)
+    hedged = strategy_file(tmp_path, "return Forecast([1, 0], {'weight': [1, -1]})")
+    book = NIFTY | {"strategy": hedged, "notional": 1.9e6, "hold_days": 1000}
+    verdict = replayed(daily_bars(DATES, A=walk, NIFTY=walk), **book).verdict()
+    assert verdict.net > 0 > verdict.excess_bps and "no more than holding" in verdict.headline
 
 
 def test_a_rising_market_pays_no_verdict_but_timing_does(replayed, tmp_path):

@@ -40,7 +40,13 @@ def test_an_index_is_filled_at_its_close_before_2011(replayed, tmp_path):
         assert ("open was stale" in str(journal.verdict().notes)) == (year == 2009)
 
 
-def test_so_is_one_whose_opens_repeat_its_closes_but_no_share(replayed, tmp_path):
+@pytest.mark.parametrize(("symbol", "entry"), [("BANKNIFTY", 5200), ("NIFTYBEES", 5001)])
+def test_an_index_that_a_file_gives_a_volume_is_still_an_index(replayed, symbol, entry):
+    days = daily_bars([date(2009, 6, 4), date(2009, 6, 5)], **{symbol: [5000, (5001, 5200)]})
+    assert replayed(days, strategy="hold", hold_days=5).one("fills")["reference"] == entry
+
+
+def test_an_index_whose_opens_repeat_its_closes_is_stale_but_no_share_is(replayed, tmp_path):
     closes = np.array(random_walk(16, 20_000, seed=0))[:, 1]
     bars = list(pairwise(closes))
     late = weights(tmp_path, [0] * 12 + [1] * 3, DATES)
@@ -49,7 +55,7 @@ def test_so_is_one_whose_opens_repeat_its_closes_but_no_share(replayed, tmp_path
     assert fills == {"A": bars[13][0], "NIFTY": bars[13][1]}
 
 
-@pytest.mark.parametrize("symbol", ["^GSPC", "SPX", "INR=X", "CL=F", "S&P 500", "BTC-USD"])
+@pytest.mark.parametrize("symbol", ["^GSPC", "SPX", "INR=X", "CL=F", "S&P 500", "GOLD", "BTC-USD"])
 def test_a_known_foreign_series_is_hidden_until_it_has_closed(replayed, tmp_path, symbol):
     days = daily_bars(DATES[:4], A=100, **{symbol: [10, 11, 12, 13]})
     body = "return np.full(len(past.symbols), np.nanmax(past.series['close']))"
@@ -86,13 +92,27 @@ def test_scores_that_know_the_outcome_are_named(replayed, tmp_path):
     assert not replayed(days, strategy="momentum", hold_days=1, top=2).verdict().doubts
 
 
-def test_names_that_all_survive_are_named(replayed):
-    def doubts(prices):
+def test_so_are_scores_for_one_name_that_set_only_its_size(replayed, tmp_path):
+    walk = random_walk(60, 20_000, seed=0)
+    moves = dict(zip(map(str, DATES), np.diff(np.array(walk)[1:, 0]).tolist(), strict=False))
+    body = f"m = {moves}.get(str(past.time.date()), 0); "
+    body += "return Forecast([m], {'weight': [1 + (m > 0)]})"
+    journal = replayed(
+        daily_bars(DATES[:60], NIFTY=walk), strategy=strategy_file(tmp_path, body), **INDEX
+    )
+    assert "their correlation is 1.00" in journal.verdict().doubts[0]
+
+
+@pytest.mark.parametrize("hold_days", [10, 1000])
+def test_names_that_all_survive_are_named(replayed, tmp_path, hold_days):
+    def doubts(prices, strategy="random"):
         days = daily_bars(DATES, **prices)
-        return replayed(days, strategy="random", hold_days=10, top=2).verdict().doubts
+        return replayed(days, strategy=strategy, hold_days=hold_days, top=2).verdict().doubts
 
     assert "All 6 names that it ranked survive" in doubts(prices := walks(6))[0]
-    assert not doubts(prices | {"N0": prices["N0"][:100] + [None] * 60})
+    assert not doubts(delisted := prices | {"N0": prices["N0"][:100] + [None] * 60})
+    todays_members = strategy_file(tmp_path, "return {f'N{n}': n for n in range(1, 6)}")
+    assert len(doubts(delisted, todays_members)) == (hold_days == 10)
 
 
 def test_a_result_that_comes_from_an_outage_is_named_and_is_no_proof(replayed):

@@ -154,7 +154,6 @@ def test_the_verdict_of_a_short_record_reads_no_forecast_order_or_fill(tmp_path)
         "log_books",
         "log_book_days",
         "log_market_days",
-        "log_decisions",
         "log_trades",
     }
 
