@@ -13,7 +13,7 @@ from ...core.times import IST_OFFSET_SECONDS
 from .block import Block
 from .cells import distinct, numbers
 from .files import Unreadable
-from .headings import KEYS, word
+from .headings import KEYS, bar_fields_in, word
 from .layout import DATE, listed, quoted
 from .moments import MISSING, read_moments
 from .options import IGNORE, DateOrder, field_of
@@ -21,7 +21,7 @@ from .rows import day_numbers, midnights
 from .symbols import is_marked, looks_like_ticker, ticker
 
 TIMES_COMPARED = 1000
-NEGATIVE_SHARE = 0.05  # fewer are bad cells, which screening sets aside
+LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
 _SIDES = {"b", "s", "buy", "sell", "bought", "sold"}
 _SUGGESTS_SYMBOL = re.compile(r"sym|ticker|scrip|secur|compan|stock|share|name|instrument")
 _NOT_A_SYMBOL = re.compile(
@@ -107,16 +107,29 @@ def refuse_other_tables(block: Block) -> None:
     if not layout.is_wide or layout.two_rows:
         return
     table = np.array([numbers(block.cells[at], layout.header[at]) for at in layout.value_positions])
-    if np.count_nonzero(table < 0) > NEGATIVE_SHARE * np.count_nonzero(table > 0):
+    if not _are_prices(table[:, np.argsort(block.stamps)]):
         raise Unreadable(
-            "its columns are headed like symbols, but many of their numbers are negative, as "
-            "returns or flows are. Leave it out, or export closing prices."
+            "its columns are headed like symbols, but their numbers are negative, tiny or erratic, "
+            "as returns, weights or volumes are. Leave it out, or export closing prices."
+        )
+    fields = bar_fields_in(block.file.plain_path.stem)
+    if fields and "close" not in fields:
+        raise Unreadable(
+            f"its name says that it holds each symbol's {min(fields)}, and such a table is read "
+            "only as closes. Leave it out, or rename it if they are closes."
         )
     if not any(map(is_marked, layout.header)) and _is_one_series(table):
         raise Unreadable(
             "its columns are headed like symbols, but move like one symbol's open, high, low and "
             "close. Name each, as in --column open=HEADING. If they are symbols, add .NS to one."
         )
+
+
+def _are_prices(table: Floats) -> bool:
+    table = np.where(np.isfinite(table) & (table != 0), table, np.nan)
+    moves, allowed = np.abs(np.diff(table)), LARGE_MOVE * table[:, :-1]
+    is_steady = np.count_nonzero(moves > allowed) <= np.count_nonzero(moves <= allowed)
+    return bool(is_steady and ((table > 1).any() or np.isnan(table).all()))
 
 
 def _is_one_series(table: Floats) -> bool:

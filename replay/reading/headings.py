@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from ...core.bars import PRICES
 from ...core.ticks import BOOK_COLUMNS
 
 # Headings are compared in lower case, letters and digits only. Those after a "|" are vaguer, and
@@ -47,6 +48,12 @@ def word(heading: str) -> str:
 def meaning_of(heading: str) -> tuple[str, int] | None:
     """Return a heading's meaning and how vague it is, from 1 up."""
     return _MEANINGS.get(word(heading))
+
+
+def bar_fields_in(text: str) -> set[str]:
+    """Find the fields that a longer name begins or ends with, as Close_INFY.NS does."""
+    words = re.findall("[a-z]+", text.lower())
+    return {*words[:1], *words[-1:]} & {*PRICES, "volume"}
 
 
 def _letters(heading: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.bars import PRICES
 from .files import NotPrices, Unreadable
-from .headings import KEYS, meaning_of, word
+from .headings import KEYS, bar_fields_in, meaning_of, word
 from .options import FIELDS, IGNORE, Choices, field_of
 from .symbols import is_marked, looks_like_ticker, ticker
 
@@ -232,7 +232,7 @@ def _closes_by_symbol(
     symbols = [at for at, text in others.items() if is_marked(text) or looks_like_ticker(text)]
     # Capitals alone could be any heading, so without a vendor's mark all must have them.
     is_sure = any(map(is_marked, others.values())) or len(symbols) == len(others) > 1
-    return symbols if is_sure else []
+    return symbols if is_sure and not any(bar_fields_in(others[at]) for at in symbols) else []
 
 
 def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
@@ -264,7 +264,7 @@ def not_prices(cells: Sequence[str]) -> NotPrices:
         f"among {listed(map(quoted, cells))}. Leave out lists of instruments, corporate actions "
         "and the like. If it does hold prices, name their columns, as in --column time=HEADING "
         "--column close=HEADING, or give it a header such as symbol,time,open,high,low,close,"
-        "volume. A table of closes needs each symbol in capitals."
+        "volume. A table of closes needs each symbol in capitals, with no other word."
     )
 
 

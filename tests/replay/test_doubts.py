@@ -220,3 +220,32 @@ def test_a_choice_applies_to_the_files_that_have_its_heading_and_some_file_must(
     assert long_rows(tmp_path / "all", columns=(("volume", "Units"),))[0] == DAILY + other
     refusal(tmp_path / "all", "no file has a column 'Unit'", columns=(("volume", "Unit"),))
     refusal(tmp_path / "all", "Give FIELD=HEADING", columns=(("vol", "Units"),))
+
+
+def table_of(path, cell, header=("Date", "INFY.NS", "TCS.NS")):
+    rows = [(f"{row[1]:%F}", cell(row, 1), cell(row, 2)) for row in DAILY]
+    return write_csv(path, rows, header)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [lambda row, n: n * (500 + row[1].day % 2 * 400), lambda row, n: 1, lambda row, n: n / 3],
+    ids=["volumes", "members", "weights"],
+)
+def test_a_table_of_other_numbers_is_not_taken_for_closes(tmp_path, cell):
+    refusal(table_of(tmp_path / "a.csv", cell), "returns, weights or volumes")
+
+
+def test_a_table_of_highs_does_not_displace_the_closes(tmp_path):
+    closes = table_of(tmp_path / "all/close.csv", lambda row, n: n * row[5])
+    table_of(tmp_path / "all/high_prices.csv", lambda row, n: n * row[3])
+    refusal(tmp_path / "all", "high_prices.csv: its name says .* high")
+    assert [row[5] for row in long_rows(closes)[0] if row[0] == "INFY"] == [r[5] for r in DAILY]
+
+
+@pytest.mark.parametrize("spelling", ["{}_INFY.NS", "{} INFY.NS", "NIFTY_{}"])
+def test_a_field_joined_to_a_symbol_is_not_another_symbol(tmp_path, spelling):
+    headings = [spelling.format(field.title()) for field in HEADER[2:]]
+    path = write_csv(tmp_path / "INFY.csv", unnamed(DAILY), ("Date", *headings))
+    refusal(path, "headings are not known")
+    assert long_rows(path, columns=tuple(zip(HEADER[2:], headings, strict=True)))[0] == DAILY

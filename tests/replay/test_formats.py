@@ -318,7 +318,7 @@ def test_a_table_of_closes_from_a_spreadsheet_with_day_numbers_and_notes(tmp_pat
 
 def test_a_table_of_returns_is_not_one_of_closes(tmp_path):
     rows = [("2024-07-01", 0.01, -0.02), ("2024-07-02", -0.01, 0.03)]
-    with pytest.raises(InputError, match="negative, as returns"):
+    with pytest.raises(InputError, match=r"negative.*as returns"):
         long_rows(write_csv(tmp_path / "a.csv", rows, ("Date", "INFY.NS", "TCS.NS")))
 
 
