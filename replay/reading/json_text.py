@@ -3,12 +3,15 @@
 import csv
 import io
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
 import msgspec
 
 from .files import File, Unreadable
-from .layout import DATE
+from .headings import meaning_of
+from .layout import DATE, PLAIN
+from .symbols import is_marked, looks_like_ticker
 
 MAX_JSON_BYTES = 64 << 20
 
@@ -22,7 +25,7 @@ def json_as_csv(file: File) -> IO[bytes]:
         )
     try:
         documents = msgspec.json.Decoder().decode_lines(raw.decode("utf-8-sig", "replace"))
-        records = [record for document in documents for record in _records(document)]
+        records = _with_symbols([each for document in documents for each in _records(document)])
         named = [dict(_flatten(record)) for record in records if isinstance(record, dict)]
     except (msgspec.DecodeError, RecursionError) as error:
         raise Unreadable(f"it is cut short or is not JSON ({error}). Download it again.") from None
@@ -38,42 +41,76 @@ def json_as_csv(file: File) -> IO[bytes]:
     return io.BytesIO(text.getvalue().encode())
 
 
-def _records(node: Any, key: str = "") -> Iterator[Any]:
-    """Find the rows inside any envelope: lists of values, objects, or an object of columns.
+def _with_symbols(found: list[tuple[str, Any]]) -> list[Any]:
+    """Rows under several symbols must keep them. So must Kite's quote, keyed by "NSE:INFY"."""
+    is_several = len({key for key, _ in found} - {""}) > 1
+    if not is_several:
+        return [{"symbol": k} | r if ":" in k and isinstance(r, dict) else r for k, r in found]
+    return [
+        {"symbol": key} | row
+        if isinstance(row, dict)
+        else [key if _is_bar(row) else "symbol", *row]
+        for key, row in found
+    ]
 
-    Rows, or each column's cells, may be keyed by their dates.
+
+def _records(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Find the rows inside any envelope, each with the symbol that it lies under, if any.
+
+    They are lists of values, objects, or an object of columns, and may be keyed by their dates.
     """
     if _is_flat(node, list):
-        yield node
+        yield key, node
     elif isinstance(node, list):
         for item in node:
             yield from _records(item, key)
     elif _is_dated(node):
         for day, value in node.items():
-            for row in _records(value, key) if isinstance(value, list | dict) else [[value]]:
-                yield {"date": day} | row if isinstance(row, dict) else [day, *row]
+            rows = _records(value, key) if isinstance(value, list | dict) else [(key, [value])]
+            for symbol, row in rows:
+                yield symbol, {"date": day} | row if isinstance(row, dict) else [day, *row]
     elif isinstance(node, dict):
         nested: dict[str, Any] = {
             name: value for name, value in node.items() if isinstance(value, list | dict)
         }
         columns = {name: value for name, value in nested.items() if _is_flat(value, list)}
+        # pandas keys each column's cells by their rows' numbers.
+        columns |= {n: [*v.values()] for n, v in nested.items() if _is_flat(v, dict) and "0" in v}
         dated = {name: v for name, v in nested.items() if _is_dated(v) and _is_flat(v, dict)}
         if len(columns) > 1:
             if len(set(map(len, columns.values()))) > 1:
-                raise Unreadable("its columns differ in length. Download it again.")
+                raise Unreadable("its columns differ in length. Download it again, or use CSV.")
             for values in zip(*columns.values(), strict=True):
-                yield node | dict(zip(columns, values, strict=True))
+                yield key, node | dict(zip(columns, values, strict=True))
         elif dated:
             for day in dict.fromkeys(day for cells in dated.values() for day in cells):
-                yield {"date": day} | {name: cells.get(day) for name, cells in dated.items()}
+                yield key, {"date": day} | {name: cells.get(day) for name, cells in dated.items()}
         elif nested and not _is_priced(node):
+            own = (str(v) for n, v in node.items() if n not in nested and _is_symbol_heading(n))
+            key = next(own, key)
             # Beside a table, an object with no price only describes it.
             tables = {n: v for n, v in nested.items() if not _is_flat(v, dict) or _is_priced(v)}
-            for name, value in (tables or nested).items():
-                yield from _records(value, name if ":" in name else key)
+            found = [
+                list(_records(value, name if _is_symbol(name) else key))
+                for name, value in (tables or nested).items()
+            ]
+            priced = [rows for rows in found if any(_is_priced(row) for _, row in rows)]
+            yield from chain.from_iterable(priced or found)
         else:
-            # Kite keys each quote by "NSE:INFY".
-            yield {"symbol": key} | node if key else node
+            yield key, node
+
+
+def _is_symbol(name: str) -> bool:
+    return ":" in name or is_marked(name) or looks_like_ticker(name)
+
+
+def _is_symbol_heading(name: str) -> bool:
+    return meaning_of(name) == ("symbol", PLAIN)
+
+
+def _is_bar(row: list[Any]) -> bool:
+    """As opposed to a list of headings."""
+    return any(DATE.match(str(cell)) for cell in row)
 
 
 def _is_flat(node: Any, kind: type) -> bool:
@@ -87,8 +124,11 @@ def _is_dated(node: Any) -> bool:
     return isinstance(node, dict) and bool(node) and all(map(DATE.match, node))
 
 
-def _is_priced(node: dict[str, Any]) -> bool:
-    return any(name in node for name in ("last_price", "ltp", "close"))
+def _is_priced(node: Any) -> bool:
+    """Say whether this is an object with a price of its own."""
+    return isinstance(node, dict) and any(
+        meaning_of(name) in (("close", PLAIN), ("price", PLAIN)) for name in node
+    )
 
 
 def _flatten(node: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """A file that could be read in two ways is refused for that reason, and `--column` settles it."""
 
+import json
 import re
 import shlex
 from datetime import UTC, timedelta
@@ -249,3 +250,42 @@ def test_a_field_joined_to_a_symbol_is_not_another_symbol(tmp_path, spelling):
     path = write_csv(tmp_path / "INFY.csv", unnamed(DAILY), ("Date", *headings))
     refusal(path, "headings are not known")
     assert long_rows(path, columns=tuple(zip(HEADER[2:], headings, strict=True)))[0] == DAILY
+
+
+def as_lists(rows):
+    return [[f"{at:%F}", *values] for _, at, *values in rows]
+
+
+def as_objects(rows):
+    return [dict(zip(("date", *HEADER[2:]), row, strict=True)) for row in as_lists(rows)]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        lambda tables: {name: as_objects(rows) for name, rows in tables.items()},
+        lambda tables: {f"NSE:{name}": as_lists(rows) for name, rows in tables.items()},
+        lambda tables: [{"symbol": n, "candles": as_lists(rows)} for n, rows in tables.items()],
+    ],
+)
+def test_the_symbols_of_one_json_file_are_kept_apart(tmp_path, document):
+    tables = {"INFY": DAILY[:4], "TCS": daily_bars(["TCS"])[4:]}
+    (path := tmp_path / "watch.json").write_text(json.dumps(document(tables)))
+    assert long_rows(path)[0] == tables["INFY"] + tables["TCS"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"data": as_objects(DAILY), "meta": {"series": ["N6"], "symbols": ["INFY"]}}),
+        json.dumps(as_objects(DAILY))
+        .replace("}", ', "CA": [{"subject": "Dividend"}]}', 1)
+        .replace("close", "CH_CLOSING_PRICE"),
+        pd.DataFrame(as_objects(DAILY)).to_json(),
+        pd.DataFrame(as_objects(DAILY)).to_json(orient="table"),
+    ],
+    ids=["meta", "action", "columns", "table"],
+)
+def test_json_that_describes_or_numbers_its_rows(tmp_path, text):
+    (path := tmp_path / "INFY.json").write_text(text)
+    assert long_rows(path)[0] == DAILY
