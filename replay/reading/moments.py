@@ -55,6 +55,13 @@ def date_order(dates: pa.Array) -> DateOrder | None:
     return next(iter(fitting)) if len(set(map(tuple, fitting.values()))) == 1 else None
 
 
+def spelling(dates: pa.Array) -> str:
+    """Reduce the first date to its form: "//Y" for 1/2/2024. Only a like form shares an order."""
+    first = pc.extract_regex(pc.drop_null(dates)[:1].cast(pa.string()), _DATE_AND_CLOCK)
+    text = "".join(distinct(first.field("date"))[0])
+    return re.sub(r"\d", "", re.sub(r"\d{4}", "Y", text))
+
+
 def read_moments(
     dates: pa.Array, clocks: pa.Array | None, order: DateOrder, zone_name: str | None
 ) -> Ints:
@@ -174,9 +181,9 @@ def _day(word: str, order: DateOrder) -> int | None:
     )
     if word.isdigit():
         word = word.zfill(8)
-    for spelling in (*_ANY_ORDER, *_ORDERED[order]):
+    for form in (*_ANY_ORDER, *_ORDERED[order]):
         with suppress(ValueError):
-            day: date = datetime.strptime(word, spelling).date()
+            day: date = datetime.strptime(word, form).date()
             if day.year in YEARS:
                 return (day - EPOCH).days
     return None

@@ -17,7 +17,7 @@ from .evidence import SAMPLE_FILES, Evidence
 from .files import JSON, PARQUET, WORKBOOK, File, ListOfNames, NotPrices, Unreadable, blame
 from .json_text import json_as_csv
 from .layout import find
-from .moments import date_order
+from .moments import date_order, spelling
 from .options import DateOrder, ReadOptions
 from .parquet import Parquet
 from .rows import Rows
@@ -134,7 +134,11 @@ class PriceFile:
 
     def _settle_date_order(self, block: Block) -> DateOrder:
         if not self._date_order:
-            self._date_order = self._evidence(block).ask("dates", lambda b: date_order(b.dates))
+            form = spelling(block.dates)
+            self._date_order = self._evidence(block).ask(
+                ("dates", form),
+                lambda b: date_order(b.dates) if spelling(b.dates) == form else None,
+            )
         if not self._date_order:
             raise Unreadable(
                 f"in dates such as {block.dates[0].as_py()!r}, day and month could be either way "

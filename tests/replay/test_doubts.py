@@ -289,3 +289,13 @@ def test_the_symbols_of_one_json_file_are_kept_apart(tmp_path, document):
 def test_json_that_describes_or_numbers_its_rows(tmp_path, text):
     (path := tmp_path / "INFY.json").write_text(text)
     assert long_rows(path)[0] == DAILY
+
+
+@pytest.mark.parametrize("other", ["%d-%b-%Y", "%d-%m-%Y", "%Y/%m/%d", "%m/%d/%Y"])
+def test_day_and_month_are_borrowed_only_from_dates_spelled_alike(tmp_path, other):
+    for name, rows, form in (("a", daily_bars(["TCS"], 15), other), ("b", DAILY[:4], "%m/%d/%Y")):
+        write_csv(tmp_path / f"all/{name}.csv", [(s, f"{at:{form}}", *r) for s, at, *r in rows])
+    if other == "%m/%d/%Y":
+        assert long_rows(tmp_path / "all")[0][:4] == DAILY[:4]
+    else:
+        refusal(tmp_path / "all", "b.csv: .*either way round")
