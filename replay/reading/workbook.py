@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import zipfile
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import IO
 
@@ -13,6 +15,8 @@ from .layout import listed, quoted
 
 MAX_WORKBOOK_BYTES = 256 << 20
 MAX_CELLS = 10_000_000
+MONTHS = 12
+_DAY_AND_MONTH = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d")
 
 
 def workbook_as_csv(file: File) -> IO[bytes]:
@@ -45,9 +49,23 @@ def workbook_as_csv(file: File) -> IO[bytes]:
             f"its sheet spans over {MAX_CELLS:,} cells, the limit for a workbook. Delete any "
             "stray cells far from the table, or save it as 'CSV UTF-8'."
         )
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_written, row) for row in sheets[0].to_python())
+    rows, text = sheets[0].to_python(), io.StringIO()
+    _refuse_half_converted(rows)
+    csv.writer(text).writerows(map(_written, row) for row in rows)
     return io.BytesIO(text.getvalue().encode())
+
+
+def _refuse_half_converted(rows: Sequence[Sequence[object]]) -> None:
+    """Excel set to month first turns 01-07-2024 into January 7, and leaves 15-07-2024 as text."""
+    for column in zip(*rows, strict=True):
+        days = [cell.day for cell in column if isinstance(cell, date)]
+        texts = (cell for cell in column if isinstance(cell, str) and _DAY_AND_MONTH.match(cell))
+        if days and max(days) <= MONTHS and (text := next(texts, None)):
+            raise Unreadable(
+                f"some of its dates are text, such as {quoted(text)}, and the others have no day "
+                "past the 12th, so Excel may have swapped their day and month. Read the file that "
+                "the sheet was made from, or correct those dates."
+            )
 
 
 def _unpacked(packed: IO[bytes]) -> int:

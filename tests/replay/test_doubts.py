@@ -12,7 +12,7 @@ import pytest
 
 from costwall.core.errors import InputError
 from costwall.replay.reading import text
-from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv
+from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv, write_workbook
 
 DAILY = daily_bars()
 MINUTES = [(*row[:6], 500 + 300 * (n % 4)) for n, row in enumerate(bars())]
@@ -299,3 +299,11 @@ def test_day_and_month_are_borrowed_only_from_dates_spelled_alike(tmp_path, othe
         assert long_rows(tmp_path / "all")[0][:4] == DAILY[:4]
     else:
         refusal(tmp_path / "all", "b.csv: .*either way round")
+
+
+def test_dates_that_excel_swapped_in_part_are_refused(tmp_path):
+    rows = [
+        (s, at.replace(month=at.day, day=at.month) if at.day <= 12 else f"{at:%d-%m-%Y}", *rest)
+        for s, at, *rest in daily_bars(count=15)
+    ]
+    refusal(write_workbook(tmp_path / "a.xlsx", A=[HEADER, *rows]), "'15-07-2024'.*swapped")
