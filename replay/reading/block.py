@@ -27,6 +27,7 @@ KITE_HEADERS = [
 ]
 KITE_TIME = re.compile(r"[\d-]{10}(T[\d:]{8}\+0530| [\d:]{8}\+05:30)")
 ROWS_SAMPLED = 10_000
+_UTC_HEADING = re.compile(r"(utc|gmt)\W*$", re.IGNORECASE)  # not "GMT+5:30"
 
 
 @dataclass
@@ -57,6 +58,9 @@ class Block:
     def _stamps_and_zoned(self) -> tuple[Ints, bool]:
         order = self.date_order(self) if is_text(self.dates) else "dmy"
         moments, zoned = as_written(self.dates, self._clocks, order)
+        heading = self.layout.header[self.layout.keys.get("clock", self.layout.keys["date"])]
+        if not self.options.timezone and _UTC_HEADING.search(heading):
+            zoned = True
         return in_zone(moments, zoned, self.options.timezone), bool(np.any(zoned))
 
     @property

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from costwall.core.errors import InputError
+from costwall.core.times import IST
 from costwall.replay.reading import text
 from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv, write_workbook
 
@@ -307,3 +308,13 @@ def test_dates_that_excel_swapped_in_part_are_refused(tmp_path):
         for s, at, *rest in daily_bars(count=15)
     ]
     refusal(write_workbook(tmp_path / "a.xlsx", A=[HEADER, *rows]), "'15-07-2024'.*swapped")
+
+
+@pytest.mark.parametrize(
+    ("heading", "zone"), [("timestamp_utc", UTC), ("Time (UTC)", UTC), ("Date (GMT+5:30)", IST)]
+)
+def test_a_heading_can_give_the_zone(tmp_path, heading, zone):
+    rows = bars(first="14:45", count=45)  # 09:15 in UTC
+    shifted = [(s, f"{at.astimezone(zone):%F %T}", *rest) for s, at, *rest in rows]
+    path = write_csv(tmp_path / "a.csv", shifted, ("symbol", heading, *HEADER[2:]))
+    assert long_rows(path)[0] == rows
