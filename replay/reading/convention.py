@@ -16,7 +16,7 @@ from ...core.ticks import quoted
 from ...core.times import FULL_SESSION_SECONDS
 from .basis import BASIS, with_basis
 from .block import Block
-from .doubts import refuse_unread_volume
+from .doubts import refuse_scaled_volume, refuse_unread_volume
 from .evidence import SAMPLE_FILES, Evidence, each, sample
 from .files import Unreadable
 from .options import INDIA, Stamp, TickVolume
@@ -104,6 +104,8 @@ def settle(evidence: Evidence) -> Convention:
         )
     if not volume:
         _refuse_no_volume(first, is_needed=not daily and not first.of_indices.all())
+    else:
+        refuse_scaled_volume(first, volume)
     if ticks:
         return Convention(TICKS, volume, tick_volume=_tick_volume(evidence, volume))
     _refuse_several_series(first, daily)

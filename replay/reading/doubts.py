@@ -30,8 +30,9 @@ _NOT_A_SYMBOL = re.compile(
 _SUGGESTS_VOLUME = re.compile(r"vol(?!at)|qty|qnty|quantity|shares")
 _NOT_VOLUME = re.compile(
     r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
-    r"|int(e?re?st)|close|price|value|turnover|trades|deliv|dividend|split|change|avg|average"
+    r"|int(e?re?st)|close|price|value|turnover|trades|deliv|dividend|split|(?<!ex)change|avg|average"
 )
+_SCALED = re.compile(r"[(\[].*\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|mn|millions?|rs)\b", re.I)
 _COUNT = re.compile(r"\d[\d, ]*(\.0*)?|[\d.]+[KMB]")
 
 
@@ -189,4 +190,14 @@ def refuse_unread_volume(block: Block) -> None:
             f"it has no column for volume that is known by its heading, but it could be "
             f"{listed(map(layout.name, suspects))}. Pass {layout.flag('volume', suspects[0])} if "
             f"so, and {ignoring} if not."
+        )
+
+
+def refuse_scaled_volume(block: Block, meaning: str) -> None:
+    layout = block.layout
+    at = next(iter(layout.values.values()))[meaning]
+    if _SCALED.search(layout.header[at]) and at not in layout.chosen and not block.of_indices.all():
+        raise Unreadable(
+            f"{layout.name(at)} is not headed as a count of single shares. Multiply it out and "
+            f"drop the unit. If it does count them, pass {layout.flag('volume', at)}."
         )

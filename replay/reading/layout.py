@@ -246,6 +246,13 @@ def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
     numbers = cells[len(keys) : len(keys) + 5]
     if sum(bool(NUMBER.fullmatch(cell)) for cell in numbers) < len(PRICES):
         return None
+    fifth = len(keys) + len(PRICES)
+    is_chosen = any(field == "volume" for field, _ in choices)
+    if len(cells) > fifth + 1 and re.search(r"\.\d*[1-9]\d*$", cells[fifth]) and not is_chosen:
+        raise Unreadable(
+            f"it has no header, and column {fifth + 1} holds fractions where the volume should "
+            f"be. Add a header, or for an adjusted close there pass --column volume={fifth + 2}."
+        )
     header = (*keys, *PRICES, "volume", *[""] * len(cells))[: len(cells)]
     return replace(from_header(header, choices), headerless=True)
 

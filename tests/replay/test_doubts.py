@@ -318,3 +318,16 @@ def test_a_heading_can_give_the_zone(tmp_path, heading, zone):
     shifted = [(s, f"{at.astimezone(zone):%F %T}", *rest) for s, at, *rest in rows]
     path = write_csv(tmp_path / "a.csv", shifted, ("symbol", heading, *HEADER[2:]))
     assert long_rows(path)[0] == rows
+
+
+@pytest.mark.parametrize("heading", ["Volume (in Lakhs)", "Volume ('000)", "Exchange Volume"])
+def test_volume_is_neither_shrunk_nor_lost(tmp_path, heading):
+    path = write_csv(tmp_path / "a.csv", DAILY, (*HEADER[:6], heading))
+    insisting, *_ = offered(refusal(path, "single shares|could be 'Exchange Volume'"))
+    assert long_rows(path, columns=(insisting,))[0] == DAILY
+
+
+def test_an_adjusted_close_with_no_header_is_not_the_volume(tmp_path):
+    rows = [(*row[1:6], row[5] - 20, row[6]) for row in DAILY]
+    path = write_csv(tmp_path / "INFY.csv", rows, header=None)
+    assert long_rows(path, columns=offered(refusal(path, "holds fractions")))[0] == DAILY
