@@ -171,6 +171,8 @@ def _refuse_several_series(block: Block, daily: bool) -> None:
         f"it has several closes for each {'day' if daily else 'time'}, so it is not one series of "
         f"bars, or has no column for {' or '.join(lacking)}. If it has one, pass "
         f"{' or '.join(f'--column {field}=HEADING' for field in lacking)}."
+        + " If the clock is apart from the date, add --column date=HEADING."
+        * daily
     )
 
 

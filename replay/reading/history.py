@@ -20,6 +20,7 @@ from ...core.times import SECONDS_PER_DAY
 from .ahead import THREADS
 from .basis import with_basis
 from .files import READABLE, WORKBOOK, Unreadable, find_files
+from .headings import word
 from .options import ReadOptions
 from .price_file import Context, Part, Piece, PriceFile
 from .rows import EPOCH, TICKS, Rows, join
@@ -58,11 +59,7 @@ def read_batches(
             _refuse_one_symbol_for_several([file.plain_path for file in files], options.symbol)
         context.files = [PriceFile(file, context) for file in files]
         for field, heading in options.columns:
-            if not any(file.has_column(heading) for file in context.files):
-                raise InputError(
-                    f"--column {field}={heading}: no file has a column {heading!r}. Give its "
-                    "heading, or its number counting from 1."
-                )
+            _check_choice(context.files, field, heading)
         pieces = [piece for file in context.files for piece in file.pieces()]
         pieces = [piece for piece in pieces if piece.first <= last and piece.last >= first]
         pieces.sort(key=lambda piece: piece.first)
@@ -169,6 +166,20 @@ def _bars_from_ticks(day: date, rows: Rows, seconds: int, hours: Hours) -> Rows:
         replace(rows.take(at), columns=ticks.take(at).as_flat_bars()) for at in refused.values()
     ]
     return join(parts)
+
+
+def _check_choice(files: list[PriceFile], field: str, heading: str) -> None:
+    picked = (each for file in files for each in file.headings(heading))
+    if (first := next(picked, None)) is None:
+        raise InputError(
+            f"--column {field}={heading}: no file has a column {heading!r}. Give its heading, or "
+            "its number counting from 1."
+        )
+    if heading.isdigit() and any(word(other) != word(first) for other in picked):
+        raise InputError(
+            f"--column {field}={heading}: that column is not headed alike in all the files. "
+            "Import those that need this on their own."
+        )
 
 
 def _refuse_one_symbol_for_several(paths: Sequence[PurePath], symbol: str) -> None:

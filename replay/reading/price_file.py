@@ -79,10 +79,12 @@ class PriceFile:
             for number, (rows, first, last) in enumerate(self._parquet.groups)
         ]
 
-    def has_column(self, heading: str) -> bool:
+    def headings(self, chosen: str) -> list[str]:
+        """Return the headings of the columns that a `--column` picks here."""
         with blame(self.path):
             block = next(self._blocks(), None)
-        return bool(block and find(block.layout.header, heading))
+        header = block.layout.header if block else ()
+        return [header[at] for at in find(header, chosen)]
 
     def _read(self, group: int | None = None) -> Iterator[Part]:
         with blame(self._file.path):

@@ -331,3 +331,9 @@ def test_an_adjusted_close_with_no_header_is_not_the_volume(tmp_path):
     rows = [(*row[1:6], row[5] - 20, row[6]) for row in DAILY]
     path = write_csv(tmp_path / "INFY.csv", rows, header=None)
     assert long_rows(path, columns=offered(refusal(path, "holds fractions")))[0] == DAILY
+
+
+def test_a_column_number_does_not_take_another_column_of_other_files(tmp_path):
+    write_csv(tmp_path / "all/a.csv", [(*row[:6], 0, row[6]) for row in DAILY], header=None)
+    write_csv(tmp_path / "all/b.csv", [("TCS", *row[1:], 77) for row in DAILY], (*HEADER, "oi"))
+    refusal(tmp_path / "all", "not headed alike", columns=(("volume", "8"),))
