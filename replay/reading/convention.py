@@ -250,8 +250,15 @@ def _length(evidence: Evidence) -> int:
     found = evidence.ask_of_times("length", _sure_length, "--bar-seconds")
     if found and (first.timing.sure_length or first.timing.fits(found)):
         return found
-    if found := first.timing.length(sure=False):
-        return found
+    if own := first.timing.length(sure=False):
+        # A share in a periodic call auction trades once an hour, whatever its bars' length.
+        if found and own > found and own % found == 0:
+            raise Unreadable(
+                f"its few bars are {own} seconds apart, but files like it have {found}-second "
+                f"bars. If it is thinly traded, pass --bar-seconds {found}. If its bars are "
+                "longer, import it on its own."
+            )
+        return own
     raise Unreadable(
         "its times do not show how long a bar is. Pass --bar-seconds, such as --bar-seconds 60."
     )

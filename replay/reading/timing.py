@@ -179,7 +179,7 @@ class Timing:
                 f"its {gap}-second bars are stamped at times such as {stamp:%H:%M}, so they are "
                 "not counted from the open, and one would straddle it. Export bars that start at "
                 "09:15, as 1, 5 and 15-minute ones do. If its times are not India's, pass "
-                "--timezone."
+                "--timezone. If they are a thin name's rare one-minute bars, pass --bar-seconds 60."
             )
 
     def length(self, sure: bool) -> int | None:

@@ -139,10 +139,12 @@ def test_one_odd_gap_does_not_give_the_length(tmp_path, minutes):
     assert long_rows(path, bar_seconds=300)[1] == {300}
 
 
-def test_a_few_long_bars_do_not_borrow_a_shorter_length(tmp_path):
+def test_a_few_spaced_bars_beside_shorter_ones_could_be_either(tmp_path):
     write_csv(tmp_path / "all/INFY.csv", bars(count=75, seconds=300))
     write_csv(tmp_path / "all/TCS.csv", bars(["TCS"], count=7, seconds=3600))
-    assert long_rows(tmp_path / "all")[1] == {300, 3600}
+    refusal(tmp_path / "all", "3600 seconds apart.*--bar-seconds 300")
+    assert long_rows(tmp_path / "all", bar_seconds=300)[1] == {300}
+    assert long_rows(tmp_path / "all/TCS.csv")[1] == {3600}
 
 
 @pytest.mark.parametrize(("first", "seconds"), [("09:00", 1800), ("09:14", 120), ("10:00", 3600)])
