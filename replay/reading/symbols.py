@@ -22,10 +22,13 @@ _DATES = re.compile(
 _NOT_A_TICKER = re.compile(
     r"nse?|eq|equity|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|prices?|"
     r"ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
+    r"ist|utc|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )
+# HDFC_Bank is not HDFC.
+_OF_A_COMPANY = re.compile(r"(?i)bank|life|amc|cards?|motors?|steel|power|finance|auto|tech")
 _JOINED_INDEX = re.compile(r"(?<![a-z])(nifty|india(?=[_-]vix))([_-][a-z\d&]+)+", re.IGNORECASE)
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z\d][A-Z\d&-]{1,19}|(?i:nifty|india vix).*")
 _MARKED = re.compile(r"\^\w+|.+(\.BO|=[FX])", re.IGNORECASE)
@@ -79,7 +82,8 @@ def _candidates(name: str) -> list[str]:
         return [index[1]]
     words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
     words = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
-    return [word for word in words if word.isupper()] or words
+    capitals = [word for word in words if word.isupper()]
+    return capitals if capitals and not any(map(_OF_A_COMPANY.fullmatch, words)) else words
 
 
 def _spaced(name: re.Match[str]) -> str:
@@ -93,6 +97,8 @@ def _spaced(name: re.Match[str]) -> str:
         return is_alike and not _NOT_A_TICKER.fullmatch(word)
 
     own = " ".join([first, *takewhile(belongs, rest)])
+    if re.search(r" \d+ \D", own):
+        return name[0]  # what follows the number could be a member, as in nifty_50_INFY
     return own + name[0][len(own) :]
 
 

@@ -339,3 +339,15 @@ def test_a_column_number_does_not_take_another_column_of_other_files(tmp_path):
     write_csv(tmp_path / "all/a.csv", [(*row[:6], 0, row[6]) for row in DAILY], header=None)
     write_csv(tmp_path / "all/b.csv", [("TCS", *row[1:], 77) for row in DAILY], (*HEADER, "oi"))
     refusal(tmp_path / "all", "not headed alike", columns=(("volume", "8"),))
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [("nifty_50_INFY", "INFY"), ("infy_1D_IST", "INFY"), ("NIFTY_500_INFY", ""), ("HDFC_Bank", "")],
+)
+def test_a_file_is_not_named_for_part_of_a_company_or_for_its_index(tmp_path, name, symbol):
+    path = write_csv(tmp_path / f"{name}.csv", unnamed(DAILY), HEADER[1:])
+    if symbol:
+        assert long_rows(path)[0] == DAILY
+    else:
+        refusal(path, "its name does not give one")
