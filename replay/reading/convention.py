@@ -16,7 +16,7 @@ from ...core.ticks import quoted
 from ...core.times import FULL_SESSION_SECONDS
 from .basis import BASIS, with_basis
 from .block import Block
-from .doubts import refuse_unread_volume
+from .doubts import refuse_scaled_volume, refuse_unread_volume
 from .evidence import SAMPLE_FILES, Evidence, each, sample
 from .files import Unreadable
 from .options import INDIA, Stamp, TickVolume
@@ -104,6 +104,8 @@ def settle(evidence: Evidence) -> Convention:
         )
     if not volume:
         _refuse_no_volume(first, is_needed=not daily and not first.of_indices.all())
+    else:
+        refuse_scaled_volume(first, volume)
     if ticks:
         return Convention(TICKS, volume, tick_volume=_tick_volume(evidence, volume))
     _refuse_several_series(first, daily)
@@ -169,6 +171,8 @@ def _refuse_several_series(block: Block, daily: bool) -> None:
         f"it has several closes for each {'day' if daily else 'time'}, so it is not one series of "
         f"bars, or has no column for {' or '.join(lacking)}. If it has one, pass "
         f"{' or '.join(f'--column {field}=HEADING' for field in lacking)}."
+        + " If the clock is apart from the date, add --column date=HEADING."
+        * daily
     )
 
 
@@ -246,8 +250,15 @@ def _length(evidence: Evidence) -> int:
     found = evidence.ask_of_times("length", _sure_length, "--bar-seconds")
     if found and (first.timing.sure_length or first.timing.fits(found)):
         return found
-    if found := first.timing.length(sure=False):
-        return found
+    if own := first.timing.length(sure=False):
+        # A share in a periodic call auction trades once an hour, whatever its bars' length.
+        if found and own > found and own % found == 0:
+            raise Unreadable(
+                f"its few bars are {own} seconds apart, but files like it have {found}-second "
+                f"bars. If it is thinly traded, pass --bar-seconds {found}. If its bars are "
+                "longer, import it on its own."
+            )
+        return own
     raise Unreadable(
         "its times do not show how long a bar is. Pass --bar-seconds, such as --bar-seconds 60."
     )

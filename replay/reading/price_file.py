@@ -17,7 +17,7 @@ from .evidence import SAMPLE_FILES, Evidence
 from .files import JSON, PARQUET, WORKBOOK, File, ListOfNames, NotPrices, Unreadable, blame
 from .json_text import json_as_csv
 from .layout import find
-from .moments import date_order
+from .moments import date_order, spelling
 from .options import DateOrder, ReadOptions
 from .parquet import Parquet
 from .rows import Rows
@@ -79,10 +79,12 @@ class PriceFile:
             for number, (rows, first, last) in enumerate(self._parquet.groups)
         ]
 
-    def has_column(self, heading: str) -> bool:
+    def headings(self, chosen: str) -> list[str]:
+        """Return the headings of the columns that a `--column` picks here."""
         with blame(self.path):
             block = next(self._blocks(), None)
-        return bool(block and find(block.layout.header, heading))
+        header = block.layout.header if block else ()
+        return [header[at] for at in find(header, chosen)]
 
     def _read(self, group: int | None = None) -> Iterator[Part]:
         with blame(self._file.path):
@@ -134,7 +136,11 @@ class PriceFile:
 
     def _settle_date_order(self, block: Block) -> DateOrder:
         if not self._date_order:
-            self._date_order = self._evidence(block).ask("dates", lambda b: date_order(b.dates))
+            form = spelling(block.dates)
+            self._date_order = self._evidence(block).ask(
+                ("dates", form),
+                lambda b: date_order(b.dates) if spelling(b.dates) == form else None,
+            )
         if not self._date_order:
             raise Unreadable(
                 f"in dates such as {block.dates[0].as_py()!r}, day and month could be either way "

@@ -1,5 +1,6 @@
 """A file that could be read in two ways is refused for that reason, and `--column` settles it."""
 
+import json
 import re
 import shlex
 from datetime import UTC, timedelta
@@ -10,8 +11,9 @@ import pandas as pd
 import pytest
 
 from costwall.core.errors import InputError
+from costwall.core.times import IST
 from costwall.replay.reading import text
-from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv
+from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv, write_workbook
 
 DAILY = daily_bars()
 MINUTES = [(*row[:6], 500 + 300 * (n % 4)) for n, row in enumerate(bars())]
@@ -137,10 +139,12 @@ def test_one_odd_gap_does_not_give_the_length(tmp_path, minutes):
     assert long_rows(path, bar_seconds=300)[1] == {300}
 
 
-def test_a_few_long_bars_do_not_borrow_a_shorter_length(tmp_path):
+def test_a_few_spaced_bars_beside_shorter_ones_could_be_either(tmp_path):
     write_csv(tmp_path / "all/INFY.csv", bars(count=75, seconds=300))
     write_csv(tmp_path / "all/TCS.csv", bars(["TCS"], count=7, seconds=3600))
-    assert long_rows(tmp_path / "all")[1] == {300, 3600}
+    refusal(tmp_path / "all", "3600 seconds apart.*--bar-seconds 300")
+    assert long_rows(tmp_path / "all", bar_seconds=300)[1] == {300}
+    assert long_rows(tmp_path / "all/TCS.csv")[1] == {3600}
 
 
 @pytest.mark.parametrize(("first", "seconds"), [("09:00", 1800), ("09:14", 120), ("10:00", 3600)])
@@ -220,3 +224,130 @@ def test_a_choice_applies_to_the_files_that_have_its_heading_and_some_file_must(
     assert long_rows(tmp_path / "all", columns=(("volume", "Units"),))[0] == DAILY + other
     refusal(tmp_path / "all", "no file has a column 'Unit'", columns=(("volume", "Unit"),))
     refusal(tmp_path / "all", "Give FIELD=HEADING", columns=(("vol", "Units"),))
+
+
+def table_of(path, cell, header=("Date", "INFY.NS", "TCS.NS")):
+    rows = [(f"{row[1]:%F}", cell(row, 1), cell(row, 2)) for row in DAILY]
+    return write_csv(path, rows, header)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [lambda row, n: n * (500 + row[1].day % 2 * 400), lambda row, n: 1, lambda row, n: n / 3],
+    ids=["volumes", "members", "weights"],
+)
+def test_a_table_of_other_numbers_is_not_taken_for_closes(tmp_path, cell):
+    refusal(table_of(tmp_path / "a.csv", cell), "returns, weights or volumes")
+
+
+def test_a_table_of_highs_does_not_displace_the_closes(tmp_path):
+    closes = table_of(tmp_path / "all/close.csv", lambda row, n: n * row[5])
+    table_of(tmp_path / "all/high_prices.csv", lambda row, n: n * row[3])
+    refusal(tmp_path / "all", "high_prices.csv: its name says .* high")
+    assert [row[5] for row in long_rows(closes)[0] if row[0] == "INFY"] == [r[5] for r in DAILY]
+
+
+@pytest.mark.parametrize("spelling", ["{}_INFY.NS", "{} INFY.NS", "NIFTY_{}"])
+def test_a_field_joined_to_a_symbol_is_not_another_symbol(tmp_path, spelling):
+    headings = [spelling.format(field.title()) for field in HEADER[2:]]
+    path = write_csv(tmp_path / "INFY.csv", unnamed(DAILY), ("Date", *headings))
+    refusal(path, "headings are not known")
+    assert long_rows(path, columns=tuple(zip(HEADER[2:], headings, strict=True)))[0] == DAILY
+
+
+def as_lists(rows):
+    return [[f"{at:%F}", *values] for _, at, *values in rows]
+
+
+def as_objects(rows):
+    return [dict(zip(("date", *HEADER[2:]), row, strict=True)) for row in as_lists(rows)]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        lambda tables: {name: as_objects(rows) for name, rows in tables.items()},
+        lambda tables: {f"NSE:{name}": as_lists(rows) for name, rows in tables.items()},
+        lambda tables: [{"symbol": n, "candles": as_lists(rows)} for n, rows in tables.items()],
+    ],
+)
+def test_the_symbols_of_one_json_file_are_kept_apart(tmp_path, document):
+    tables = {"INFY": DAILY[:4], "TCS": daily_bars(["TCS"])[4:]}
+    (path := tmp_path / "watch.json").write_text(json.dumps(document(tables)))
+    assert long_rows(path)[0] == tables["INFY"] + tables["TCS"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"data": as_objects(DAILY), "meta": {"series": ["N6"], "symbols": ["INFY"]}}),
+        json.dumps(as_objects(DAILY))
+        .replace("}", ', "CA": [{"subject": "Dividend"}]}', 1)
+        .replace("close", "CH_CLOSING_PRICE"),
+        pd.DataFrame(as_objects(DAILY)).to_json(),
+        pd.DataFrame(as_objects(DAILY)).to_json(orient="table"),
+    ],
+    ids=["meta", "action", "columns", "table"],
+)
+def test_json_that_describes_or_numbers_its_rows(tmp_path, text):
+    (path := tmp_path / "INFY.json").write_text(text)
+    assert long_rows(path)[0] == DAILY
+
+
+@pytest.mark.parametrize("other", ["%d-%b-%Y", "%d-%m-%Y", "%Y/%m/%d", "%m/%d/%Y"])
+def test_day_and_month_are_borrowed_only_from_dates_spelled_alike(tmp_path, other):
+    for name, rows, form in (("a", daily_bars(["TCS"], 15), other), ("b", DAILY[:4], "%m/%d/%Y")):
+        write_csv(tmp_path / f"all/{name}.csv", [(s, f"{at:{form}}", *r) for s, at, *r in rows])
+    if other == "%m/%d/%Y":
+        assert long_rows(tmp_path / "all")[0][:4] == DAILY[:4]
+    else:
+        refusal(tmp_path / "all", "b.csv: .*either way round")
+
+
+def test_dates_that_excel_swapped_in_part_are_refused(tmp_path):
+    rows = [
+        (s, at.replace(month=at.day, day=at.month) if at.day <= 12 else f"{at:%d-%m-%Y}", *rest)
+        for s, at, *rest in daily_bars(count=15)
+    ]
+    refusal(write_workbook(tmp_path / "a.xlsx", A=[HEADER, *rows]), "'15-07-2024'.*swapped")
+
+
+@pytest.mark.parametrize(
+    ("heading", "zone"), [("timestamp_utc", UTC), ("Time (UTC)", UTC), ("Date (GMT+5:30)", IST)]
+)
+def test_a_heading_can_give_the_zone(tmp_path, heading, zone):
+    rows = bars(first="14:45", count=45)  # 09:15 in UTC
+    shifted = [(s, f"{at.astimezone(zone):%F %T}", *rest) for s, at, *rest in rows]
+    path = write_csv(tmp_path / "a.csv", shifted, ("symbol", heading, *HEADER[2:]))
+    assert long_rows(path)[0] == rows
+
+
+@pytest.mark.parametrize("heading", ["Volume (in Lakhs)", "Volume ('000)", "Exchange Volume"])
+def test_volume_is_neither_shrunk_nor_lost(tmp_path, heading):
+    path = write_csv(tmp_path / "a.csv", DAILY, (*HEADER[:6], heading))
+    insisting, *_ = offered(refusal(path, "single shares|could be 'Exchange Volume'"))
+    assert long_rows(path, columns=(insisting,))[0] == DAILY
+
+
+def test_an_adjusted_close_with_no_header_is_not_the_volume(tmp_path):
+    rows = [(*row[1:6], row[5] - 20, row[6]) for row in DAILY]
+    path = write_csv(tmp_path / "INFY.csv", rows, header=None)
+    assert long_rows(path, columns=offered(refusal(path, "holds fractions")))[0] == DAILY
+
+
+def test_a_column_number_does_not_take_another_column_of_other_files(tmp_path):
+    write_csv(tmp_path / "all/a.csv", [(*row[:6], 0, row[6]) for row in DAILY], header=None)
+    write_csv(tmp_path / "all/b.csv", [("TCS", *row[1:], 77) for row in DAILY], (*HEADER, "oi"))
+    refusal(tmp_path / "all", "not headed alike", columns=(("volume", "8"),))
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [("nifty_50_INFY", "INFY"), ("infy_1D_IST", "INFY"), ("NIFTY_500_INFY", ""), ("HDFC_Bank", "")],
+)
+def test_a_file_is_not_named_for_part_of_a_company_or_for_its_index(tmp_path, name, symbol):
+    path = write_csv(tmp_path / f"{name}.csv", unnamed(DAILY), HEADER[1:])
+    if symbol:
+        assert long_rows(path)[0] == DAILY
+    else:
+        refusal(path, "its name does not give one")
