@@ -191,10 +191,9 @@ def test_every_kind_of_chart_in_a_saved_study_is_drawn_with_its_units(browser, m
             assert all(word in chart.inner_text() for word in ("bps", "minutes", "Read the"))
 
 
-def test_the_steps_to_net_end_at_the_verdicts_rupees(browser, replayed):
+def test_the_steps_to_net_end_at_the_verdicts_rupees(browser, tmp_path):
     day = Day({"A": 100, "B": 100}).price("A", "10:00", 101).price("B", "09:50", 90)
-    with ThreadPoolExecutor(1) as beside_the_browser:
-        journal = beside_the_browser.submit(replayed, [day.drop("B", "10:00")]).result()
+    journal = replay_aside(tmp_path, [day.drop("B", "10:00")])
     assert journal.one("trades")["net"] > 0 > (net := journal.verdict().net)
     with visit(browser, written(journal.path).as_uri()) as page:
         for section in ("#waterfall", "#causes"):
