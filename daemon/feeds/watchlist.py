@@ -1,12 +1,13 @@
 """The names to ask a broker for: those listed, and the members of an imported index."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 
 from ...core.bars import VENDOR_MARKS
 from ...core.errors import InputError
-from ...replay.universe.lists import INDEX_PREFIX
+from ...replay.universe.instruments import split_series
+from ...replay.universe.lists import INDEX_PREFIX, MOVED_SERIES, DatedList, Name
 from ...replay.universe.store import Universe
 from .settings import MAX_STREAMED_NAMES, TickFeedSettings
 
@@ -30,3 +31,10 @@ def streamed_symbols(settings: TickFeedSettings, home: Path, day: date) -> list[
             'Give [feed] symbols = ["INFY", "TCS"], or index = "NIFTY 100".'
         )
     return symbols
+
+
+def save_moved_series(spellings: Mapping[str, str], home: Path, day: date) -> None:
+    """Only a list keeps intraday books out of a share in series BE, be it named X or X-BE."""
+    series = {symbol: split_series(spelling)[1] for symbol, spelling in spellings.items()}
+    if moved := {symbol: Name(series=code) for symbol, code in series.items() if code != "EQ"}:
+        Universe(home).save(DatedList(MOVED_SERIES, day, moved))

@@ -243,3 +243,14 @@ async def test_no_intraday_book_enters_a_share_that_has_moved_to_series_be(tmp_p
     assert ("A", "trade_for_trade") in rig.journal.tuples("SELECT symbol, reason FROM skipped")
     assert not rig.journal("orders") and rig.verify().difference is None
     assert not Universe(tmp_path / "home").listing_for(WEDNESDAY).barred
+
+
+@pytest.mark.parametrize("kind", [Kite, OpenAlgo])
+@on_skipping_clock
+async def test_no_intraday_book_enters_a_share_that_is_named_with_its_series(tmp_path, kind):
+    books = {"fade": {"decide_at": "09:17", "exit_at": "09:23"}}
+    day = Day({"A-BE": 100, "BAJAJ-AUTO": 200})
+    async with broker_rig(kind, tmp_path, [day], books=books) as (rig, _), rig.daemon():
+        await rig.until("09:17:30")
+    assert rig.journal.tuples("SELECT symbol, reason FROM skipped") == [("A-BE", "trade_for_trade")]
+    assert [order["symbol"] for order in rig.journal("orders")] == ["BAJAJ-AUTO"]

@@ -18,6 +18,7 @@ from ..intake import FeedDown, Intake, LoginNeeded
 from ..link import Refused
 from ..settings import KiteSettings
 from ..streaming import Subscription, TickFeed
+from ..watchlist import save_moved_series
 from .api import LOGIN_ADVICE, NOT_LISTED, KiteApi
 from .frames import FrameParser
 from .login import HEADERS
@@ -90,6 +91,7 @@ class KiteFeed(TickFeed):
                 intake.alerter.end("lists_not_refreshed")
 
     async def _save_lists(self, symbols: Sequence[str], day: date) -> None:
+        save_moved_series({s: self._api.instruments[s].name for s in symbols}, self._home, day)
         universe = Universe(self._home)
         for exchange in ("NSE", "NFO"):
             universe.save_instruments(day, await self._api.instrument_rows(exchange))

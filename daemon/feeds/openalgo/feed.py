@@ -13,14 +13,12 @@ from websockets.asyncio.client import ClientConnection
 
 from ....core.errors import InputError
 from ....core.ticks import Ticks
-from ....replay.universe.lists import MOVED_SERIES, DatedList, Name
-from ....replay.universe.store import Universe
 from ..intake import FeedDown, Intake, LoginNeeded
 from ..link import Link
 from ..messages import BadMessage
-from ..refusals import name_some
 from ..settings import OpenAlgoSettings
 from ..streaming import Subscription, TickFeed
+from ..watchlist import save_moved_series
 from .api import INDEX_EXCHANGE, LOGIN_ADVICE, PULSE, OpenAlgoApi, instrument, other_series
 from .updates import DEPTH_MODE, QUOTE_MODE, Message, Updates, decode
 
@@ -39,18 +37,11 @@ class OpenAlgoFeed(TickFeed):
         await asyncio.sleep(LOGIN_POLL_SECONDS)  # the login is on its page, and only trying tells
 
     async def keep_lists(self, intake: Intake, symbols: Sequence[str], day: date) -> None:
-        """Only a list keeps intraday books out of a share in series BE, so save what was found."""
-        moved = {
-            symbol: Name(series=spelling.rpartition("-")[2])
-            for symbol in symbols
-            if (spelling := self._api.spellings[symbol]) != symbol
-        }
         problem = None
         try:
-            if moved:
-                Universe(self._home).save(DatedList(MOVED_SERIES, day, moved))
+            save_moved_series({s: self._api.spellings[s] for s in symbols}, self._home, day)
         except InputError as error:
-            problem = f"Books may trade {name_some(list(moved))}, which left series EQ. {error}"
+            problem = f"Intraday books may trade shares that have left series EQ. {error}"
         intake.alerter.set("lists_not_refreshed", problem)
 
     @asynccontextmanager
