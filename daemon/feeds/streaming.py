@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import structlog
 
-from ...core.bars import SetAside
+from ...core.bars import VENDOR_MARKS, SetAside
 from ...core.errors import InputError
 from ...core.events import Discard, Event
 from ...core.rules.market import Rules, Session
@@ -153,7 +153,9 @@ class TickFeed(ABC):
             intake.alerter.begin("watchlist", f"The last list of symbols stays in use. {error}")
         accounts = intake.engine.carried.accounts.values()
         held = [trade.plan.symbol for account in accounts for trade in account.trades]
-        return sorted({*self._symbols, *held})
+        # A share's ticks go to one name, so one that is held as NSE:X is not also streamed as X.
+        unmarked = {VENDOR_MARKS.sub("", symbol) for symbol in held}
+        return sorted({*self._symbols} - unmarked | {*held})
 
     def _refusals(self, stream: Subscription) -> str | None:
         if not stream.refused:

@@ -254,3 +254,18 @@ async def test_no_intraday_book_enters_a_share_that_is_named_with_its_series(tmp
         await rig.until("09:17:30")
     assert rig.journal.tuples("SELECT symbol, reason FROM skipped") == [("A-BE", "trade_for_trade")]
     assert [order["symbol"] for order in rig.journal("orders")] == ["BAJAJ-AUTO"]
+
+
+@on_skipping_clock
+async def test_a_share_that_is_held_under_a_vendors_mark_is_still_sold(tmp_path, monkeypatch):
+    books = {"fade": {"decide_at": "09:17", "exit_at": "09:21"}}
+    rigged = broker_rig(OpenAlgo, tmp_path, [market()], feed={"symbols": ["NSE:A"]}, books=books)
+    async with rigged as (rig, _):
+        with monkeypatch.context() as earlier_version:
+            earlier_version.setattr(streaming, "streamed_symbols", lambda *_: ["NSE:A"])
+            async with rig.daemon():
+                await rig.until("09:18:05")
+        async with rig.daemon():
+            await rig.until("09:22:05")
+    trade = rig.journal.one("trades")
+    assert (trade["symbol"], trade["exit_time"][11:16]) == ("NSE:A", "09:21")
