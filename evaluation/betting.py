@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.bars import BPS, Floats
 from .means import Mean, mean_of
@@ -137,8 +136,12 @@ def in_force(limits: Floats, sizes: Floats, losses: Floats) -> Floats:
 
 
 def _recent_highest(values: Floats) -> Floats:
-    padded = np.concatenate([np.zeros(LIMIT_MEMORY_DAYS - 1), values])
-    return np.asarray(sliding_window_view(padded, LIMIT_MEMORY_DAYS).max(axis=1))
+    """Return the highest of each day's last 60, by doubling the window that is covered."""
+    highest, covered = values.astype(float), 1
+    while step := min(covered, LIMIT_MEMORY_DAYS - covered):
+        highest[step:] = np.maximum(highest[step:], highest[:-step])
+        covered += step
+    return highest
 
 
 def _wealth(log_growth: Floats) -> Floats:
