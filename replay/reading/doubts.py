@@ -113,16 +113,17 @@ def refuse_other_tables(block: Block) -> None:
             "its columns are headed like symbols, but their numbers are negative, tiny or erratic, "
             "as returns, weights or volumes are. Leave it out, or export closing prices."
         )
-    fields = bar_fields_in(block.file.plain_path.stem)
+    fields = bar_fields_in(name := block.file.plain_path.stem)
     if fields and "close" not in fields:
         raise Unreadable(
             f"its name says that it holds each symbol's {min(fields)}, and such a table is read "
             "only as closes. Leave it out, or rename it if they are closes."
         )
-    if not any(map(is_marked, layout.header)) and _is_one_series(table):
+    if not any(map(is_marked, layout.header)) and "clos" not in name.lower():
         raise Unreadable(
-            "its columns are headed like symbols, but move like one symbol's open, high, low and "
-            "close. Name each, as in --column open=HEADING. If they are symbols, add .NS to one."
+            "its headings could be symbols, or other figures such as PE and PB. If they are "
+            "symbols, put 'closes' in the file's name or add .NS to one. If they are one symbol's "
+            "prices, name each, as in --column open=HEADING. Otherwise leave it out."
         )
 
 
@@ -131,19 +132,6 @@ def _are_prices(table: Floats) -> bool:
     moves, allowed = np.abs(np.diff(table)), LARGE_MOVE * table[:, :-1]
     is_steady = np.count_nonzero(moves > allowed) <= np.count_nonzero(moves <= allowed)
     return bool(is_steady and ((table > 1).any() or np.isnan(table).all()))
-
-
-def _is_one_series(table: Floats) -> bool:
-    """Among four neighbours, one is always the highest and one the lowest, and not by much."""
-    if len(table) > 2 * len(PRICES):
-        return False
-    table = table[:, ~np.isnan(table).any(axis=0)]
-    for four in (table[at : at + len(PRICES)] for at in range(len(table) - len(PRICES) + 1)):
-        high, low = four.max(axis=0), four.min(axis=0)
-        bounded = (four == high).all(axis=1).any() and (four == low).all(axis=1).any()
-        if four.size and bounded and np.median(high - 1.1 * low) < 0:
-            return True
-    return False
 
 
 def refuse_unread_symbol(block: Block) -> None:

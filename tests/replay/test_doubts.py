@@ -351,3 +351,10 @@ def test_a_file_is_not_named_for_part_of_a_company_or_for_its_index(tmp_path, na
         assert long_rows(path)[0] == DAILY
     else:
         refusal(path, "its name does not give one")
+
+
+def test_capitals_alone_do_not_make_a_table_of_closes(tmp_path):
+    path = table_of(tmp_path / "NIFTY.csv", lambda row, n: 22.5 / n, ("Date", "PE", "PB"))
+    refusal(path, "could be symbols, or other figures.*'closes' in the file's name")
+    rows, _ = long_rows(path.rename(tmp_path / "my_closes.csv"))
+    assert {(row[0], row[5]) for row in rows} == {("PE", 22.5), ("PB", 11.25)}

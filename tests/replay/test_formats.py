@@ -325,7 +325,7 @@ def test_a_table_of_returns_is_not_one_of_closes(tmp_path):
 def test_prices_under_strange_capitals_are_not_taken_for_a_table_of_closes(tmp_path):
     rows = [row[1:] for row in daily_bars()]
     path = write_csv(tmp_path / "INFY.csv", rows, ("DATE", "OP", "HI", "LO", "CL", "TQ"))
-    with pytest.raises(InputError, match=r"move like one symbol's open.*--column open="):
+    with pytest.raises(InputError, match=r"one symbol's prices.*--column open="):
         long_rows(path)
 
 
