@@ -22,13 +22,15 @@ _DATES = re.compile(
 _NOT_A_TICKER = re.compile(
     r"nse?|eq|equity|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|prices?|"
     r"ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
-    r"ist|utc|"
+    r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d+|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )
-# HDFC_Bank is not HDFC.
-_OF_A_COMPANY = re.compile(r"(?i)bank|life|amc|cards?|motors?|steel|power|finance|auto|tech")
+# Capitals single out the ticker, but not beside these: LT_Foods is not LT, nor tcs_BSE the BSE.
+_AS_TELLING = re.compile(
+    r"[A-Z][a-z]+|(?i:bse|bo|bank|life|amc|cards?|motors?|steel|power|finance|auto|tech)"
+)
 _JOINED_INDEX = re.compile(r"(?<![a-z])(nifty|india(?=[_-]vix))([_-][a-z\d&]+)+", re.IGNORECASE)
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z\d][A-Z\d&-]{1,19}|(?i:nifty|india vix).*")
 _MARKED = re.compile(r"\^\w+|.+(\.BO|=[FX])", re.IGNORECASE)
@@ -83,7 +85,7 @@ def _candidates(name: str) -> list[str]:
     words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
     words = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
     capitals = [word for word in words if word.isupper()]
-    return capitals if capitals and not any(map(_OF_A_COMPANY.fullmatch, words)) else words
+    return capitals if capitals and not any(map(_AS_TELLING.fullmatch, words)) else words
 
 
 def _spaced(name: re.Match[str]) -> str:

@@ -343,7 +343,13 @@ def test_a_column_number_does_not_take_another_column_of_other_files(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "symbol"),
-    [("nifty_50_INFY", "INFY"), ("infy_1D_IST", "INFY"), ("NIFTY_500_INFY", ""), ("HDFC_Bank", "")],
+    [
+        (name, "INFY")
+        for name in ("nifty_50_INFY", "infy_1D_IST", "infy_ADJ", "infy_FY24_Q1", "INFY_Stock_Data")
+    ]
+    + [
+        (name, "") for name in ("NIFTY_500_INFY", "HDFC_bank", "LT_Foods", "infy_BSE", "stock_data")
+    ],
 )
 def test_a_file_is_not_named_for_part_of_a_company_or_for_its_index(tmp_path, name, symbol):
     path = write_csv(tmp_path / f"{name}.csv", unnamed(DAILY), HEADER[1:])
