@@ -1,6 +1,7 @@
 """Refuse a file where a column that is not read casts doubt on those that are."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import product
 from typing import get_args
@@ -18,15 +19,12 @@ from .layout import DATE, listed, quoted
 from .moments import MISSING, read_moments
 from .options import IGNORE, DateOrder, field_of
 from .rows import day_numbers, midnights
-from .symbols import is_marked, looks_like_ticker, ticker
+from .symbols import could_be_symbol, is_marked, ticker
 
 TIMES_COMPARED = 1000
 LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
 _SIDES = {"b", "s", "buy", "sell", "bought", "sold"}
-_SUGGESTS_SYMBOL = re.compile(r"sym|ticker|scrip|secur|compan|stock|share|name|instrument")
-_NOT_A_SYMBOL = re.compile(
-    r"NSE.*|BSE|NFO|INR|USD|EQ|OK|NAN?|NULL|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}|\d+([A-Z]|MIN)"
-)
+_KINDS = {"EQ", "EQUITY", "STK", "STOCK", "CASH", "INDEX", "FUTSTK", "FUTIDX"}
 _SUGGESTS_VOLUME = re.compile(r"vol(?!at)|qty|qnty|quantity|shares")
 _NOT_VOLUME = re.compile(
     r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
@@ -134,23 +132,38 @@ def _are_prices(table: Floats) -> bool:
     return bool(is_steady and ((table > 1).any() or np.isnan(table).all()))
 
 
-def refuse_unread_symbol(block: Block) -> None:
+def refuse_doubtful_symbol(block: Block) -> None:
     layout = block.layout
-    if "symbol" in layout.keys or layout.is_wide:
-        return
-    for at in layout.unknown:
-        cells = {cell for cell in block.first_cells(at) if not DATE.match(cell)}
-        symbols = {ticker(c) for c in cells if is_marked(c) or looks_like_ticker(c)}
-        symbols = {symbol for symbol in symbols if not _NOT_A_SYMBOL.fullmatch(symbol)}
-        names = {cell for cell in cells if re.search("[A-Za-z]{2}", cell)}
-        if len(names) > 1 and _SUGGESTS_SYMBOL.search(word(layout.header[at])):
-            symbols = names
-        if len(symbols) > 1 or (symbols and not _is_own_symbol(block, *symbols)):
+    named = layout.keys.get("symbol")
+    if named is not None and named not in layout.chosen:
+        first = distinct(block.cells[named][:1].cast(pa.string()))[0][0]
+        if first.upper() in _KINDS:
             raise Unreadable(
-                f"it has no known column for the symbol, but {layout.name(at)} could be it, with "
-                f"cells such as {quoted(min(symbols))}. Pass {layout.flag('symbol', at)} if so, "
-                f"and {layout.flag(IGNORE, at)} if not."
+                f"{layout.name(named)} holds {quoted(first)}, a kind of security and not a "
+                f"symbol. Pass {layout.flag(IGNORE, named)}."
             )
+    for at in layout.possible_symbols:
+        cells = {cell for cell in block.first_cells(at) if not DATE.match(cell)}
+        symbols = set(map(ticker, filter(could_be_symbol, cells)))
+        if len(symbols) > 1 or (symbols and not _is_own_symbol(block, *symbols)):
+            raise _unread_symbol(block, at, symbols)
+
+
+def refuse_second_name(block: Block) -> None:
+    for at in block.layout.watched:
+        if not pa.types.is_nested(block.cells[at].type):
+            cells = {*block.first_cells(at), *distinct(block.cells[at])[0]}
+            if len(names := {word(cell): cell for cell in cells if word(cell)}) > 1:
+                raise _unread_symbol(block, at, names.values())
+
+
+def _unread_symbol(block: Block, at: int, cells: Iterable[str]) -> Unreadable:
+    layout = block.layout
+    return Unreadable(
+        f"it has no known column for the symbol, but {layout.name(at)} could be it, with cells "
+        f"such as {listed(map(quoted, sorted(cells)[:2]))}. Pass {layout.flag('symbol', at)} if "
+        f"so, and {layout.flag(IGNORE, at)} if not."
+    )
 
 
 def _is_own_symbol(block: Block, symbol: str) -> bool:

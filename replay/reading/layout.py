@@ -16,6 +16,13 @@ from .symbols import is_marked, looks_like_ticker, ticker
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 DATE = re.compile(r"\d{8,19}(\.\d+)?$|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}")
 CLOCK = re.compile(r"\d{1,2}:\d\d")
+_SUGGESTS_SYMBOL = re.compile(
+    r"sym|ticker|(?<!de)scrip|secur|compan|name|instrument|^(stock|share|counter|sc)(id|code)?$"
+)
+_SUGGESTS_LABEL = re.compile(
+    r"signal|sector|industr|trend|side|action|position|direction|label|target|pattern|regime"
+    r"|status|type|segment|categor|exch|source|interval|currency|day|month"
+)
 CHOSEN, PLAIN = 0, 1  # how vague a claim is: by `--column`, and by the clearest of headings
 TIMES = frozenset({"moment", "date", "clock"})
 VOLUMES = frozenset({"volume", "total_volume", "quantity", "last_quantity"})
@@ -52,13 +59,27 @@ class Layout:
     @cached_property
     def positions(self) -> list[int]:
         """The columns to load."""
-        return sorted({*self.keys.values(), *self.value_positions, *self.rivals})
+        return sorted({*self.keys.values(), *self.value_positions, *self.rivals, *self.watched})
 
     @cached_property
     def unknown(self) -> list[int]:
         """The columns that nothing has given a meaning."""
-        known = {*self.positions, *self.chosen}
+        known = {*self.keys.values(), *self.value_positions, *self.rivals, *self.chosen}
         return [at for at, h in enumerate(self.header) if at not in known and not meaning_of(h)]
+
+    @cached_property
+    def possible_symbols(self) -> list[int]:
+        """Where no column is the symbol, the unknown ones that are not headed as something else."""
+        if "symbol" in self.keys or self.is_wide:
+            return []
+        return [at for at in self.unknown if not _SUGGESTS_LABEL.search(word(self.header[at]))]
+
+    @cached_property
+    def watched(self) -> list[int]:
+        """Those headed like a symbol. All their rows count, since a file may be sorted by them."""
+        return [
+            at for at in self.possible_symbols if _SUGGESTS_SYMBOL.search(word(self.header[at]))
+        ]
 
     @property
     def is_wide(self) -> bool:

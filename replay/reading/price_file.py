@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .block import Block
 from .convention import Convention, settle
 from .description import describe
-from .doubts import refuse_other_tables, refuse_rivals, refuse_unread_symbol
+from .doubts import refuse_doubtful_symbol, refuse_other_tables, refuse_rivals, refuse_second_name
 from .evidence import SAMPLE_FILES, Evidence
 from .files import JSON, PARQUET, WORKBOOK, File, ListOfNames, NotPrices, Unreadable, blame
 from .json_text import json_as_csv
@@ -94,7 +94,8 @@ class PriceFile:
             for block, earliest in zip(self._blocks(group), bounds, strict=False):
                 if not self._convention:
                     refuse_other_tables(block)
-                    refuse_unread_symbol(block)
+                    refuse_doubtful_symbol(block)
+                refuse_second_name(block)
                 refuse_rivals(block)
                 if not _has_rows(block):
                     continue

@@ -33,6 +33,9 @@ _AS_TELLING = re.compile(
 )
 _JOINED_INDEX = re.compile(r"(?<![a-z])(nifty|india(?=[_-]vix))([_-][a-z\d&]+)+", re.IGNORECASE)
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z\d][A-Z\d&-]{1,19}|(?i:nifty|india vix).*")
+_NOT_A_SYMBOL = re.compile(
+    r"NSE.*|BSE|NFO|INR|USD|OK|NAN?|NULL|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}|\d+[A-Z]"
+)
 _MARKED = re.compile(r"\^\w+|.+(\.BO|=[FX])", re.IGNORECASE)
 
 
@@ -52,6 +55,13 @@ def is_index(symbol: str) -> bool:
 
 def looks_like_ticker(text: str) -> bool:
     return bool(_TICKER.fullmatch(text))
+
+
+def could_be_symbol(text: str) -> bool:
+    """For text that nothing calls a symbol, so the usual labels in capitals do not count."""
+    if not (is_marked(text) or looks_like_ticker(text)):
+        return False
+    return not any(labels.fullmatch(ticker(text)) for labels in (_NOT_A_SYMBOL, _NOT_A_TICKER))
 
 
 def is_marked(text: str) -> bool:

@@ -165,7 +165,7 @@ def _columns(block: pa.Buffer, dialect: Dialect, number_type: pa.DataType) -> Ce
     if not block.size:
         return {}
     layout = dialect.layout
-    types = {str(at): pa.string() for at in layout.rivals}
+    types = {str(at): pa.string() for at in layout.positions}
     types |= {str(at): number_type for at in layout.value_positions}
     types |= {str(at): pa.string() for at in layout.keys.values()}
     table = arrow_csv.read_csv(

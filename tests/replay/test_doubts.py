@@ -93,6 +93,8 @@ def test_an_unread_column_that_could_be_the_volume(tmp_path, rows, form):
         ("Counter", ["INFY.NS"], False),
         ("Company", ["Infosys Ltd"], False),
         ("Exchange", ["NSE"], False),
+        ("Signal", ["LONG", "SHORT"], False),
+        ("Sector", ["IT"], False),
         ("ISIN", ["INE009A01021"], False),
     ],
 )
@@ -364,3 +366,24 @@ def test_capitals_alone_do_not_make_a_table_of_closes(tmp_path):
     refusal(path, "could be symbols, or other figures.*'closes' in the file's name")
     rows, _ = long_rows(path.rename(tmp_path / "my_closes.csv"))
     assert {(row[0], row[5]) for row in rows} == {("PE", 22.5), ("PB", 11.25)}
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("heading", "names"), [("Company", ("INFOSYS LTD", "WIPRO LTD")), ("Scrip Code", ("51", "52"))]
+)
+def test_a_second_company_far_down_a_file_is_not_merged(
+    tmp_path, monkeypatch, form, heading, names
+):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    rows = [(names[n >= 50], *row[1:]) for n, row in enumerate(daily_bars(count=60))]
+    table, path = pd.DataFrame(rows, columns=[heading, *HEADER[1:]]), tmp_path / f"IT.{form}"
+    getattr(table, f"to_{form}")(path, index=False)
+    as_symbol, _ = offered(refusal(path, f"'{heading}' could be it.*'{names[1]}'"))
+    assert long_rows(path, columns=(as_symbol,))[0] == rows
+
+
+def test_a_kind_of_security_is_not_the_symbol(tmp_path):
+    rows = [("EQ", *row) for row in unnamed(DAILY)]
+    path = write_csv(tmp_path / "INFY.csv", rows, ("Instrument", *HEADER[1:]))
+    assert long_rows(path, columns=offered(refusal(path, "a kind of security")))[0] == DAILY
