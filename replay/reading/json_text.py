@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO, Any
 
@@ -11,12 +12,12 @@ import msgspec
 from .files import File, Unreadable
 from .headings import meaning_of
 from .layout import DATE, PLAIN
-from .symbols import is_marked, looks_like_ticker
+from .symbols import could_be_symbol, is_marked, looks_like_ticker, ticker, ticker_in_name
 
 MAX_JSON_BYTES = 64 << 20
 
 
-def json_as_csv(file: File) -> IO[bytes]:
+def json_as_csv(file: File, has_given_symbol: bool) -> IO[bytes]:
     with file.open() as stream:
         raw = stream.read(MAX_JSON_BYTES + 1)
     if len(raw) > MAX_JSON_BYTES:
@@ -25,7 +26,10 @@ def json_as_csv(file: File) -> IO[bytes]:
         )
     try:
         documents = msgspec.json.Decoder().decode_lines(raw.decode("utf-8-sig", "replace"))
-        records = _with_symbols([each for document in documents for each in _records(document)])
+        found = [each for document in documents for each in _records(document)]
+        keys = {key for key, _ in found} - {""}
+        is_other = not has_given_symbol and any(_is_another_symbol(key, file) for key in keys)
+        records = _with_symbols(found, is_needed=is_other or len(keys) > 1)
         named = [dict(_flatten(record)) for record in records if isinstance(record, dict)]
     except (msgspec.DecodeError, RecursionError) as error:
         raise Unreadable(f"it is cut short or is not JSON ({error}). Download it again.") from None
@@ -41,10 +45,18 @@ def json_as_csv(file: File) -> IO[bytes]:
     return io.BytesIO(text.getvalue().encode())
 
 
-def _with_symbols(found: list[tuple[str, Any]]) -> list[Any]:
-    """Rows under several symbols must keep them. So must Kite's quote, keyed by "NSE:INFY"."""
-    is_several = len({key for key, _ in found} - {""}) > 1
-    if not is_several:
+def _is_another_symbol(key: str, file: File) -> bool:
+    """As opposed to a label, a broker's code, or the symbol in the file's name."""
+    symbol = ticker(key).partition(".")[0]
+    with suppress(Unreadable):
+        if symbol == ticker_in_name(file.plain_path):
+            return False
+    return could_be_symbol(symbol)
+
+
+def _with_symbols(found: list[tuple[str, Any]], is_needed: bool) -> list[Any]:
+    """Give each row the symbol that it lies under. Kite's quote, keyed by "NSE:INFY", needs it."""
+    if not is_needed:
         return [{"symbol": k} | r if ":" in k and isinstance(r, dict) else r for k, r in found]
     return [
         {"symbol": key} | row
@@ -86,10 +98,11 @@ def _records(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             for day in dict.fromkeys(day for cells in dated.values() for day in cells):
                 yield key, {"date": day} | {name: cells.get(day) for name, cells in dated.items()}
         elif nested and not _is_priced(node):
-            own = (str(v) for n, v in node.items() if n not in nested and _is_symbol_heading(n))
-            key = next(own, key)
             # Beside a table, an object with no price only describes it.
             tables = {n: v for n, v in nested.items() if not _is_flat(v, dict) or _is_priced(v)}
+            about = [node, *(v for n, v in nested.items() if tables and n not in tables)]
+            own = (v for each in about for n, v in each.items() if _is_symbol_heading(n))
+            key = next((str(v) for v in own if isinstance(v, str | int)), key)
             found = [
                 list(_records(value, name if _is_symbol(name) else key))
                 for name, value in (tables or nested).items()

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property, partial
 from itertools import chain, repeat
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from .block import Block
 from .convention import Convention, settle
@@ -24,8 +25,6 @@ from .rows import Rows
 from .text import read_text
 from .timing import Hours
 from .workbook import workbook_as_csv
-
-_AS_CSV = dict.fromkeys(JSON, json_as_csv) | {WORKBOOK: workbook_as_csv}
 
 
 class Part(NamedTuple):
@@ -119,10 +118,7 @@ class PriceFile:
         if self._parquet:
             batches = self._parquet.read(group)
         else:
-            as_csv = _AS_CSV.get(file.suffix)
-            batches = read_text(
-                partial(as_csv, file) if as_csv else file.open, context.options.columns
-            )
+            batches = read_text(self._as_text, context.options.columns)
         try:
             for batch in batches:
                 yield Block(file, *batch, context.options, context.hours, self._settle_date_order)
@@ -134,6 +130,12 @@ class PriceFile:
             _note_passed_over(
                 file.path, "it lists symbols, and no prices." if is_list else str(error)
             )
+
+    def _as_text(self) -> AbstractContextManager[IO[bytes]]:
+        file = self._file
+        if file.suffix in JSON:
+            return json_as_csv(file, bool(self._context.options.symbol))
+        return workbook_as_csv(file) if file.suffix == WORKBOOK else file.open()
 
     def _settle_date_order(self, block: Block) -> DateOrder:
         if not self._date_order:

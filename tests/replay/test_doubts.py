@@ -387,3 +387,26 @@ def test_a_kind_of_security_is_not_the_symbol(tmp_path):
     rows = [("EQ", *row) for row in unnamed(DAILY)]
     path = write_csv(tmp_path / "INFY.csv", rows, ("Instrument", *HEADER[1:]))
     assert long_rows(path, columns=offered(refusal(path, "a kind of security")))[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    ("envelope", "symbol"),
+    [
+        ({"symbol": "TCS", "candles": as_lists(DAILY)}, "TCS"),
+        ({"TCS.NS": as_objects(DAILY)}, "TCS"),
+        ({"meta": {"symbol": "TCS"}, "values": as_objects(DAILY)}, "TCS"),
+        ({"symbol": "NSE_EQ|INE000A01000", "candles": as_lists(DAILY)}, "INFY"),
+        ({"DATA": as_lists(DAILY)}, "INFY"),
+    ],
+)
+def test_the_symbol_in_an_envelope_comes_before_the_files_name(tmp_path, envelope, symbol):
+    (path := tmp_path / "INFY.json").write_text(json.dumps(envelope))
+    assert long_rows(path)[0] == [(symbol, *row) for row in unnamed(DAILY)]
+    assert long_rows(path, symbol="INFY")[0] == DAILY
+
+
+def test_tables_described_one_by_one_keep_their_symbols(tmp_path):
+    tables = {"INFY": DAILY[:4], "TCS": daily_bars(["TCS"])[4:]}
+    replies = [{"meta": {"symbol": n}, "values": as_objects(rows)} for n, rows in tables.items()]
+    (path := tmp_path / "watch.json").write_text(json.dumps(replies))
+    assert long_rows(path)[0] == tables["INFY"] + tables["TCS"]
