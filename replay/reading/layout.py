@@ -155,8 +155,11 @@ def heads(cells: Sequence[str], below: Sequence[str]) -> bool:
     return any(map(DATE.match, below)) or bool(_meanings(cells) & TIMES)
 
 
-def is_ticker_row(cells: Sequence[str]) -> bool:
+def is_ticker_row(cells: Sequence[str], above: Sequence[str] = ()) -> bool:
     """Say whether this is the row of a wide file's header that names each column's symbol."""
+    if _meanings(above) & {"close", "symbol"} == {"close"} and cells and not cells[0]:
+        # Saved without its index, yfinance's row has no label.
+        return all(cell.endswith(".NS") for cell in cells if cell) and any(cells)
     return len(cells) > 1 and word(cells[0]) in ("ticker", "symbols") and not is_header(cells)
 
 

@@ -102,7 +102,7 @@ def _table_at(
     second: list[str] = next(reader, [])
     if layouts.is_ticker_row(first) and not any(map(layouts.NUMBER.fullmatch, second)):
         first, second = second, first
-    if layouts.is_ticker_row(second):
+    if layouts.is_ticker_row(second, above=first):
         header, tickers = _unmerged(first, second), _unmerged(second, first)
         return layouts.from_header(header, choices, tickers), at + reader.line_num
     if layouts.is_header(first) or layouts.heads(

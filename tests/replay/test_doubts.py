@@ -410,3 +410,8 @@ def test_tables_described_one_by_one_keep_their_symbols(tmp_path):
     replies = [{"meta": {"symbol": n}, "values": as_objects(rows)} for n, rows in tables.items()]
     (path := tmp_path / "watch.json").write_text(json.dumps(replies))
     assert long_rows(path)[0] == tables["INFY"] + tables["TCS"]
+
+
+def test_yfinances_row_of_tickers_counts_without_its_label(tmp_path):
+    rows = [("", *["INFY.NS"] * 5), *unnamed(DAILY)]
+    assert long_rows(write_csv(tmp_path / "TCS.csv", rows, ("Date", *HEADER[2:])))[0] == DAILY
