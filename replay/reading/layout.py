@@ -20,8 +20,8 @@ _SUGGESTS_SYMBOL = re.compile(
     r"sym|ticker|(?<!de)scrip|secur|compan|name|instrument|^(stock|share|counter|sc)(id|code)?$"
 )
 _SUGGESTS_LABEL = re.compile(
-    r"signal|sector|industr|trend|side|action|position|direction|label|target|pattern|regime"
-    r"|status|type|segment|categor|exch|source|interval|currency|day|month"
+    r"(?!.*(sym|ticker|scrip)).*(signal|sector|industr|trend|side|action|position|direction|label"
+    r"|target|pattern|regime|status|type|segment|categor|exch|source|interval|currency|day|month)"
 )
 CHOSEN, PLAIN = 0, 1  # how vague a claim is: by `--column`, and by the clearest of headings
 TIMES = frozenset({"moment", "date", "clock"})
@@ -72,7 +72,7 @@ class Layout:
         """Where no column is the symbol, the unknown ones that are not headed as something else."""
         if "symbol" in self.keys or self.is_wide:
             return []
-        return [at for at in self.unknown if not _SUGGESTS_LABEL.search(word(self.header[at]))]
+        return [at for at in self.unknown if not _SUGGESTS_LABEL.match(word(self.header[at]))]
 
     @cached_property
     def watched(self) -> list[int]:

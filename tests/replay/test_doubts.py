@@ -89,6 +89,7 @@ def test_an_unread_column_that_could_be_the_volume(tmp_path, rows, form):
     ("heading", "cells", "doubted"),
     [
         ("Counter", ["TCS"], True),
+        ("Exchange Symbol", ["TCS"], True),
         ("Company", ["Infosys", "Wipro"], True),
         ("Counter", ["INFY.NS"], False),
         ("Company", ["Infosys Ltd"], False),
