@@ -22,15 +22,20 @@ _DATES = re.compile(
 _NOT_A_TICKER = re.compile(
     r"nse?|eq|equity|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|prices?|"
     r"ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
-    r"ist|utc|"
+    r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d+|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )
-# HDFC_Bank is not HDFC.
-_OF_A_COMPANY = re.compile(r"(?i)bank|life|amc|cards?|motors?|steel|power|finance|auto|tech")
+# Capitals single out the ticker, but not beside these: LT_Foods is not LT, nor tcs_BSE the BSE.
+_AS_TELLING = re.compile(
+    r"[A-Z][a-z]+|(?i:bse|bo|bank|life|amc|cards?|motors?|steel|power|finance|auto|tech)"
+)
 _JOINED_INDEX = re.compile(r"(?<![a-z])(nifty|india(?=[_-]vix))([_-][a-z\d&]+)+", re.IGNORECASE)
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z\d][A-Z\d&-]{1,19}|(?i:nifty|india vix).*")
+_NOT_A_SYMBOL = re.compile(
+    r"NSE.*|BSE|NFO|INR|USD|OK|NAN?|NULL|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}|\d+[A-Z]"
+)
 _MARKED = re.compile(r"\^\w+|.+(\.BO|=[FX])", re.IGNORECASE)
 
 
@@ -50,6 +55,13 @@ def is_index(symbol: str) -> bool:
 
 def looks_like_ticker(text: str) -> bool:
     return bool(_TICKER.fullmatch(text))
+
+
+def could_be_symbol(text: str) -> bool:
+    """For text that nothing calls a symbol, so the usual labels in capitals do not count."""
+    if not (is_marked(text) or looks_like_ticker(text)):
+        return False
+    return not any(labels.fullmatch(ticker(text)) for labels in (_NOT_A_SYMBOL, _NOT_A_TICKER))
 
 
 def is_marked(text: str) -> bool:
@@ -83,7 +95,7 @@ def _candidates(name: str) -> list[str]:
     words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
     words = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
     capitals = [word for word in words if word.isupper()]
-    return capitals if capitals and not any(map(_OF_A_COMPANY.fullmatch, words)) else words
+    return capitals if capitals and not any(map(_AS_TELLING.fullmatch, words)) else words
 
 
 def _spaced(name: re.Match[str]) -> str:

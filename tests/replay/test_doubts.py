@@ -89,10 +89,13 @@ def test_an_unread_column_that_could_be_the_volume(tmp_path, rows, form):
     ("heading", "cells", "doubted"),
     [
         ("Counter", ["TCS"], True),
+        ("Exchange Symbol", ["TCS"], True),
         ("Company", ["Infosys", "Wipro"], True),
         ("Counter", ["INFY.NS"], False),
         ("Company", ["Infosys Ltd"], False),
         ("Exchange", ["NSE"], False),
+        ("Signal", ["LONG", "SHORT"], False),
+        ("Sector", ["IT"], False),
         ("ISIN", ["INE009A01021"], False),
     ],
 )
@@ -343,7 +346,13 @@ def test_a_column_number_does_not_take_another_column_of_other_files(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "symbol"),
-    [("nifty_50_INFY", "INFY"), ("infy_1D_IST", "INFY"), ("NIFTY_500_INFY", ""), ("HDFC_Bank", "")],
+    [
+        (name, "INFY")
+        for name in ("nifty_50_INFY", "infy_1D_IST", "infy_ADJ", "infy_FY24_Q1", "INFY_Stock_Data")
+    ]
+    + [
+        (name, "") for name in ("NIFTY_500_INFY", "HDFC_bank", "LT_Foods", "infy_BSE", "stock_data")
+    ],
 )
 def test_a_file_is_not_named_for_part_of_a_company_or_for_its_index(tmp_path, name, symbol):
     path = write_csv(tmp_path / f"{name}.csv", unnamed(DAILY), HEADER[1:])
@@ -351,3 +360,59 @@ def test_a_file_is_not_named_for_part_of_a_company_or_for_its_index(tmp_path, na
         assert long_rows(path)[0] == DAILY
     else:
         refusal(path, "its name does not give one")
+
+
+def test_capitals_alone_do_not_make_a_table_of_closes(tmp_path):
+    path = table_of(tmp_path / "NIFTY.csv", lambda row, n: 22.5 / n, ("Date", "PE", "PB"))
+    refusal(path, "could be symbols, or other figures.*'closes' in the file's name")
+    rows, _ = long_rows(path.rename(tmp_path / "my_closes.csv"))
+    assert {(row[0], row[5]) for row in rows} == {("PE", 22.5), ("PB", 11.25)}
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("heading", "names"), [("Company", ("INFOSYS LTD", "WIPRO LTD")), ("Scrip Code", ("51", "52"))]
+)
+def test_a_second_company_far_down_a_file_is_not_merged(
+    tmp_path, monkeypatch, form, heading, names
+):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    rows = [(names[n >= 50], *row[1:]) for n, row in enumerate(daily_bars(count=60))]
+    table, path = pd.DataFrame(rows, columns=[heading, *HEADER[1:]]), tmp_path / f"IT.{form}"
+    getattr(table, f"to_{form}")(path, index=False)
+    as_symbol, _ = offered(refusal(path, f"'{heading}' could be it.*'{names[1]}'"))
+    assert long_rows(path, columns=(as_symbol,))[0] == rows
+
+
+def test_a_kind_of_security_is_not_the_symbol(tmp_path):
+    rows = [("EQ", *row) for row in unnamed(DAILY)]
+    path = write_csv(tmp_path / "INFY.csv", rows, ("Instrument", *HEADER[1:]))
+    assert long_rows(path, columns=offered(refusal(path, "a kind of security")))[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    ("envelope", "symbol"),
+    [
+        ({"symbol": "TCS", "candles": as_lists(DAILY)}, "TCS"),
+        ({"TCS.NS": as_objects(DAILY)}, "TCS"),
+        ({"meta": {"symbol": "TCS"}, "values": as_objects(DAILY)}, "TCS"),
+        ({"symbol": "NSE_EQ|INE000A01000", "candles": as_lists(DAILY)}, "INFY"),
+        ({"DATA": as_lists(DAILY)}, "INFY"),
+    ],
+)
+def test_the_symbol_in_an_envelope_comes_before_the_files_name(tmp_path, envelope, symbol):
+    (path := tmp_path / "INFY.json").write_text(json.dumps(envelope))
+    assert long_rows(path)[0] == [(symbol, *row) for row in unnamed(DAILY)]
+    assert long_rows(path, symbol="INFY")[0] == DAILY
+
+
+def test_tables_described_one_by_one_keep_their_symbols(tmp_path):
+    tables = {"INFY": DAILY[:4], "TCS": daily_bars(["TCS"])[4:]}
+    replies = [{"meta": {"symbol": n}, "values": as_objects(rows)} for n, rows in tables.items()]
+    (path := tmp_path / "watch.json").write_text(json.dumps(replies))
+    assert long_rows(path)[0] == tables["INFY"] + tables["TCS"]
+
+
+def test_yfinances_row_of_tickers_counts_without_its_label(tmp_path):
+    rows = [("", *["INFY.NS"] * 5), *unnamed(DAILY)]
+    assert long_rows(write_csv(tmp_path / "TCS.csv", rows, ("Date", *HEADER[2:])))[0] == DAILY
