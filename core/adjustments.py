@@ -51,7 +51,7 @@ class Gap(NamedTuple):
 def explain_gap(close: Seen, open_: Seen, actions: Sequence[Action]) -> Gap:
     ratio, fall = UNCHANGED, close.price / open_.price
     if not actions:  # nearly every night of every holding, and fractions are slow
-        return Gap(close, open_, ratio, UNEXPLAINED if _is_jump(fall) else "")
+        return Gap(close, open_, ratio, UNEXPLAINED if is_jump(fall) else "")
     for action in actions:
         if action.before:
             crossed = (action.ex_date <= open_.basis) - (action.ex_date <= close.basis)
@@ -61,7 +61,7 @@ def explain_gap(close: Seen, open_: Seen, actions: Sequence[Action]) -> Gap:
         ratio = UNCHANGED  # the source has adjusted its prices already
     if any(not action.before and close.day < action.ex_date <= open_.day for action in actions):
         return Gap(close, open_, ratio, NO_RATIO)
-    return Gap(close, open_, ratio, UNEXPLAINED if _is_jump(fall / ratio) else "")
+    return Gap(close, open_, ratio, UNEXPLAINED if is_jump(fall / ratio) else "")
 
 
 def restate(
@@ -83,7 +83,7 @@ def restate(
     return [_divided(day, by) for day, by in zip(earlier, divisors, strict=True)], faults
 
 
-def _is_jump(fall: Floats | float) -> bool | np.ndarray:
+def is_jump(fall: Floats | float) -> bool | np.ndarray:
     return (fall > JUMP_RATIO) | (fall < 1 / JUMP_RATIO)
 
 
@@ -105,7 +105,7 @@ def _notable_gaps(
         latest = np.maximum.accumulate(latest)
         earlier = np.take_along_axis(np.where(traded, closes, np.nan), latest, axis=0)
     falls = np.where(traded[1:], earlier / opens[1:], np.nan)
-    for place in np.flatnonzero(_is_jump(falls) | (affected & (falls > 0))).tolist():
+    for place in np.flatnonzero(is_jump(falls) | (affected & (falls > 0))).tolist():
         row, name = divmod(place, len(symbols))
         seen = _seen(days[latest[row, name]], "close", name), _seen(days[row + 1], "open", name)
         if (gap := explain_gap(*seen, actions.get(symbols[name], ()))).fault or gap.ratio != 1:

@@ -25,6 +25,7 @@ DEVIATIONS = 10
 LIMIT_MEMORY_DAYS = 60
 # A gambler with one stake for all days needs about so many standard errors to reach the proof.
 PLAIN_ERRORS = math.sqrt(2 * math.log(PROOF))
+FEWEST_DAYS = 5  # the default limit needs more anyway, and a tiny stated one must not need fewer
 HALVINGS = 24
 
 Hurdle = Callable[[float], float]
@@ -63,7 +64,7 @@ class Bet:
         return _wealth(self._gains(0, self.worst).cumsum(axis=1))
 
     def rules_out(self, mean_bps: float, hurdle: Hurdle = alone) -> bool:
-        wealth = self.wealth(mean_bps)
+        wealth = self.wealth(mean_bps) if len(self.values) >= FEWEST_DAYS else 0
         return wealth >= PROOF and mean_bps < self._plain_bound and wealth >= hurdle(mean_bps)
 
     def lower_bound(self, hurdle: Hurdle = alone) -> float:
@@ -90,7 +91,7 @@ class Bet:
             return None
         by_wealth = ((math.log(hurdle) - wealth[growing]) / growth[growing]).min()
         by_errors = len(self.values) * ((1 - self._plain_bound / self.mean.value) ** 2 - 1)
-        return max(1, math.ceil(max(by_wealth, by_errors)))
+        return max(1, FEWEST_DAYS - len(self.values), math.ceil(max(by_wealth, by_errors)))
 
     @property
     def _plain_bound(self) -> float:

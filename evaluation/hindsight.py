@@ -28,8 +28,9 @@ def too_good(record: BookRecord) -> str | None:
     right, has_calls = mean_of(moves > 0), len(calls) >= FEWEST_CALLS
     likely_right = LIKELY_RIGHT if ic.days else LIKELY_RIGHT_ON_FEW_NAMES
     over_time = np.corrcoef(scores, moves)[0, 1] if has_calls and np.ptp(calls, 0).all() else 0
-    # Calls that are no better than holding were right only because the market rose.
-    beat_holding = sum(day.excess_paise or 0 for day in record.days) >= 0
+    # If most of the profit is the benchmark's, the calls were right because the market rose.
+    marks = [day for day in record.days if day.excess_paise is not None]
+    beat_holding = sum((day.excess_paise or 0) - (day.marked_paise or 0) / 4 for day in marks) >= 0
     if ic.days >= FEWEST_ICS and ic.value - 2 * ic.error > LIKELY_IC:
         match = f"their rank correlation is {ic.value:.2f}"
     elif has_calls and over_time - 2 / math.sqrt(len(calls)) > LIKELY_IC:

@@ -31,6 +31,7 @@ SCHEMA = """
         wealth REAL NOT NULL,
         last_date TEXT,
         worst_day_bps REAL,
+        is_estimated INTEGER,
         series BLOB
     ) STRICT"""
 
@@ -58,7 +59,7 @@ def record_trials(home: Path, new: Iterable[Trial]) -> list[int]:
             ledger.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             changed = set(trials.numbered)
         rows = (_row(number, trials.numbered[number]) for number in changed)
-        ledger.executemany(f"INSERT OR REPLACE INTO trials VALUES (?{', ?' * 10})", rows)
+        ledger.executemany(f"INSERT OR REPLACE INTO trials VALUES (?{', ?' * 11})", rows)
         ledger.execute("COMMIT")
     return numbers
 
@@ -110,19 +111,14 @@ def _read(ledger: sqlite3.Connection, path: Path) -> tuple[int, Trials]:
 
 def _trial(row: tuple[Any, ...]) -> Trial:
     _, versions, kind, name, sharpe, days, status = row[:7]
-    wealth, last_date, worst_day_bps, blob = row[7:] or (0, None, None, None)
-    series = DailySeries(np.frombuffer(blob, DAY), last_date, worst_day_bps) if blob else None
+    wealth, *terms, blob = row[7:] or (0, None)
+    series = DailySeries(np.frombuffer(blob, DAY), *terms) if blob else None
     return Trial(tuple(versions.split("\n")), kind, name, sharpe, days, status, series, wealth)
 
 
 def _row(number: int, trial: Trial) -> tuple[Any, ...]:
-    series = trial.series
-    return (
-        *(number, "\n".join(trial.versions), trial.kind, trial.name),
-        *(trial.daily_sharpe, trial.days, trial.status, trial.wealth),
-        *(
-            (series.last_date, series.worst_day_bps, series.days.tobytes())
-            if series
-            else [None] * 3
-        ),
-    )
+    kept: tuple[Any, ...] = (None,) * 4
+    if series := trial.series:
+        kept = series.last_date, series.worst_day_bps, series.is_estimated, series.days.tobytes()
+    figures = trial.daily_sharpe, trial.days, trial.status, trial.wealth
+    return number, "\n".join(trial.versions), trial.kind, trial.name, *figures, *kept

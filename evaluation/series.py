@@ -1,7 +1,7 @@
 """A book's one daily series: the change in its marked equity. Every judgement reads this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 
 import numpy as np
@@ -26,9 +26,13 @@ class DailySeries:
     last_date: str = ""
     """The last day that it ran, whether or not it held anything."""
     worst_day_bps: float | None = None
+    is_estimated: bool = False
+    """Some days are from a journal of format 1, which had no excess or risk."""
 
     @classmethod
-    def of(cls, days: Sequence[BookDay], worst_day_bps: float | None = None) -> "DailySeries":
+    def of(
+        cls, days: Sequence[BookDay], worst_day_bps: float | None = None, is_estimated: bool = False
+    ) -> "DailySeries":
         rows = [
             (
                 *(day.date, day.marked_paise, day.excess_paise or 0, day.paid_paise, _size(day)),
@@ -38,7 +42,7 @@ class DailySeries:
             for day in dropwhile(lambda day: not _size(day), days)
             if _size(day) or day.excess_paise is not None
         ]
-        return cls(np.array(rows, DAY), days[-1].date if days else "", worst_day_bps)
+        return cls(np.array(rows, DAY), days[-1].date if days else "", worst_day_bps, is_estimated)
 
     def __len__(self) -> int:
         return len(self.days)
@@ -70,11 +74,11 @@ class DailySeries:
 
     def first(self, days: int) -> "DailySeries":
         last_date = str(self["date"][days - 1]) if 0 < days < len(self) else self.last_date
-        return DailySeries(self.days[:days], last_date, self.worst_day_bps)
+        return replace(self, days=self.days[:days], last_date=last_date)
 
     def through(self, date: str) -> "DailySeries":
         days = self.days[: self["date"].searchsorted(np.datetime64(date), "right")]
-        return DailySeries(days, min(date, self.last_date), self.worst_day_bps)
+        return replace(self, days=days, last_date=min(date, self.last_date))
 
     def on(self, dates: Sequence[str], column: str = "net") -> Floats:
         """Return a column on the given dates. A book that stayed out of the market made zero."""

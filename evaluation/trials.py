@@ -56,6 +56,11 @@ class Trial:
         assert self.series and other.series
         if not other._results.startswith(self._results):
             return False
+        # The same trades against another benchmark are another try at showing skill.
+        is_exact = not (self.series.is_estimated or other.series.is_estimated)
+        excess = other.series["excess"][: len(self.series)]
+        if is_exact and self.series.is_long_overnight and (excess != self.series["excess"]).any():
+            return False
         next_date = other.series["date"][len(self.series) :][:1]
         return all(str(date) > self.series.last_date for date in next_date)
 
@@ -132,7 +137,12 @@ class Trials:
             known = self.numbered[number]
             if not trial.series or known.is_start_of(trial) or trial.is_start_of(known):
                 return number
-        return next(iter(self._by_opening[trial.versions[0]]), 0)  # known without its series
+        # Format 1 kept only a version's longest run. A shorter one is likely from another date.
+        for number in self._by_opening[trial.versions[0]]:
+            is_as_long = (trial.days or 0) >= (self.numbered[number].days or 0)
+            if is_as_long or (trial.series and trial.series.is_estimated):
+                return number
+        return 0
 
     def _shortfalls_at(self, date: str, mean_bps: float) -> dict[int, float]:
         def shortfall(trial: Trial) -> float:
@@ -150,5 +160,7 @@ class Trials:
         return self._shortfalls[date, mean_bps]
 
 
-def _length(trial: Trial) -> tuple[str, int]:
-    return trial.series.last_date if trial.series else "", trial.days or 0
+def _length(trial: Trial) -> tuple[str, int, bool]:
+    if not trial.series:
+        return "", trial.days or 0, False
+    return trial.series.last_date, len(trial.series), not trial.series.is_estimated

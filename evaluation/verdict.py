@@ -96,7 +96,7 @@ def judge_run(journal: "Journal", run: int, home: Path) -> None:
 
 
 def series_of(record: BookRecord) -> DailySeries:
-    return DailySeries.of(record.days, record.settings.get("worst_day_bps"))
+    return DailySeries.of(record.days, record.settings.get("worst_day_bps"), record.is_estimated)
 
 
 def evidence_of(journal: Reader) -> Evidence:
@@ -200,11 +200,14 @@ def _grade(
         return Finding.among(trials, number, days).interval()
 
     low, high = interval(series) if series else (level, level)
+    due = series.first(deadline) if deadline and len(series) >= deadline else None
     grade: Grade
     if high < level:
         grade, why = "falsified", f"the whole interval is below {level:+g} bps"
-    elif deadline and len(series) >= deadline and interval(series.first(deadline))[0] <= level:
+    elif due and Finding.of(due).interval()[0] <= level:  # so no later trial can falsify it
         grade, why = "falsified", f"it did not stand confirmed on traded day {deadline:,}"
+    elif due and interval(due)[0] <= level:
+        grade, why = "open", f"on traded day {deadline:,} it stood only if no other trial counts"
     elif low > level:
         grade, why = "confirmed", f"the whole interval is above {level:+g} bps"
     else:

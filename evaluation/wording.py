@@ -54,7 +54,12 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
     if (excess := series.excess_bps) is not None and excess < made:
         made, beside = excess, " over its benchmark"
     before_costs = f"before costs of {_bps(costs)} it made {_bps(made + costs, '+')} a day{beside}"
-    if made + costs <= LEAST_COST_SHARE * costs:
+    if beside and abs(made + costs) <= LEAST_COST_SHARE * costs:
+        text = (
+            f"The forecast is short by {_bps(-made)} a day, which is its costs: before them it did "
+            "just as well as its benchmark."
+        )
+    elif made + costs <= LEAST_COST_SHARE * costs:
         text = (
             f"The forecast is short by {_bps(-made)} a day: {before_costs}, so cheaper trading "
             "alone cannot save it."

@@ -16,6 +16,7 @@ class BookRecord(NamedTuple):
     settings: dict[str, Any]
     days: list[BookDay]
     days_of_other_versions: int
+    is_estimated: bool
 
 
 def book_records(journal: Reader, books: Sequence[str]) -> list[BookRecord]:
@@ -55,11 +56,18 @@ def _versions(journal: Reader, book: str, days: list[BookDay]) -> list[BookRecor
     )
     settings = {version: json.loads(text) for version, text in rows}
     by_version: dict[str, list[BookDay]] = {version: [] for version in settings}
+    last: BookDay | None = None
     for day in completed(days, settings):
-        by_version[day.version].append(day)
+        # A daily book decides at the close, so all day it holds what yesterday's version chose.
+        inherited = day.market_bps is not None and day.held_paise
+        by_version[last.version if last and inherited else day.version].append(day)
+        last = day
+    estimated = {day.version for day in days if day.risk_paise is None}
     if days:
         by_version[days[-1].version] = by_version.pop(days[-1].version)
     return [
-        BookRecord(book, version, settings[version], kept, len(days) - len(kept))
+        BookRecord(
+            book, version, settings[version], kept, len(days) - len(kept), version in estimated
+        )
         for version, kept in by_version.items()
     ]

@@ -105,6 +105,7 @@ def summarise_book(journal: Reader, book: str) -> BookSummary:
         + _book_notes(journal, book)
         + _absent_symbols(journal, book)
         + _marked_notes(marked, lines[-1], excess)
+        + ["These figures span every version of the book."] * (sum(map(bool, versions)) > 1)
         + _holding_notes(journal, book),
         marked=marked,
         excess=excess,

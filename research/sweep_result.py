@@ -11,6 +11,7 @@ from ..evaluation.overfitting import overfitting_probability, winners_ranks
 from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value
 from ..evaluation.series import side_by_side
 from ..evaluation.sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
+from ..evaluation.wording import plural
 from .results import Cell, Chart, Series, StudyResult, Table
 from .sweep import Swept
 
@@ -37,7 +38,7 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
         figures = mean, annual, deflated_sharpe(traded, trials), series.net
         rows.append([label, len(traded), *figures, swept.answers[label]])
     # The best comes last, where a long table leaves it on the screen.
-    order = np.argsort(means, kind="stable").tolist()
+    order = sorted(range(len(means)), key=lambda n: (means[n], swept.answers[labels[n]] == "pays"))
     best = order[-1]
 
     ranks, p_value = _ranks(net_bps), nothing_pays_p_value(net_bps)
@@ -52,7 +53,8 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
         ],
         [[len(labels), len(dates), pbo, p_value]],
     )
-    note = f"Only the verdict says if one pays. It and deflated Sharpe allow for {trials:,} trials."
+    note = "Only the verdict says if one pays. It and deflated Sharpe allow for "
+    note += f"{plural(trials, 'trial')}."
     kind = "synthetic" if any(day.synthetic for day in swept.market) else "replayed"
     first, last = swept.market[0].date, swept.market[-1].date
     return StudyResult(

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
-from ..adjustments import Seen
+from ..adjustments import Seen, explain_gap, is_jump
 from ..bars import BPS, RUPEE, Floats
 from ..history import MEMORY_DAYS, DaySummary, aligned
 from ..listing import Listing
 from ..risk import deviation, standardised, volatility
 from .exposure import Held, Holding, risk_by_plan
-from .marks import growths, prices_of
+from .marks import prices_of
 from .timing import Timing
 
 
@@ -46,10 +46,11 @@ class Benchmark(Struct):
     ) -> dict[str, Any]:
         """Follow the day. Return the market's move, and the book's excess with the risk of each."""
         before = np.fromiter(self.values.values(), float)
-        whole, by_day = self._growth(today, listing)
+        by_night, by_day = self._growth(today, listing)
+        whole = by_night * by_day
         earlier = self.moves if self.moves.size else np.zeros((0, len(before)))
         scale, scores = volatility(earlier), standardised(earlier)
-        by_night = np.where(np.isnan(whole), 1, whole / by_day)
+        by_night = np.where(np.isnan(by_night), 1, by_night)
         names = {listing.renamed.get(s, s): name for name, s in enumerate(self.values)}
 
         excess, risk, excess_risk = marked_paise / RUPEE, 0.0, 0.0
@@ -59,11 +60,7 @@ class Benchmark(Struct):
         ):
             rupees, sized, others = _by_name(holdings, names, listing, len(before))
             rupees *= since_close
-            # The benchmark lets a name grow for as long as the book does, so that holding every
-            # name is no different from it.
-            worth, is_long = before * since_close, sized > 0
-            worth[is_long] = np.abs(rupees[is_long]) / sized[is_long]
-            shares = worth / worth.sum()
+            shares = _shares(before * since_close, rupees, sized)
             market = float(shares @ (growth - 1))
             outside = sum(each.value for each in others)
             if holdings:
@@ -90,16 +87,40 @@ class Benchmark(Struct):
         }
 
     def _growth(self, today: DaySummary | None, listing: Listing) -> tuple[Floats, Floats]:
-        """Return growth since each name's last close, or NaN with no bar, and since the open."""
+        """Return each name's growth from its last close to the open, or NaN, and from the open.
+
+        A split that no list knows of is no loss, so a jump that nothing explains is bridged.
+        """
         symbols = tuple(self.values)
         if not (today and symbols):
             return np.full(len(symbols), np.nan), np.ones(len(symbols))
-        closes = prices_of(symbols, "close", today, listing)
-        whole = growths(symbols, self.closes, closes, listing)
-        self.closes |= closes
         quoted = tuple(listing.renamed.get(symbol, symbol) for symbol in symbols)
-        prices = aligned(today, quoted, listing.renamed).prices
-        return whole, np.where(prices["open"] > 0, prices["close"] / prices["open"], 1)
+        opens, closes = map(
+            aligned(today, quoted, listing.renamed).prices.__getitem__, ("open", "close")
+        )
+        last = [self.closes.get(symbol) for symbol in symbols]
+        by_night = opens / [seen.price if seen else np.nan for seen in last]
+        has_actions = np.fromiter(map(listing.actions.__contains__, quoted), bool)
+        for name in np.flatnonzero(is_jump(by_night) | (has_actions & (by_night > 0))).tolist():
+            open_ = Seen(opens.item(name), today.day, today.adjusted_through.get(quoted[name]))
+            actions = listing.actions.get(quoted[name], ())
+            by_night[name] *= explain_gap(self.closes[symbols[name]], open_, actions).divisor
+        self.closes |= prices_of(symbols, "close", today, listing)
+        return by_night, np.where(opens > 0, closes / opens, 1)
+
+
+def _shares(worth: Floats, rupees: Floats, sized: Floats) -> Floats:
+    """Return each name's share of the benchmark.
+
+    Where the book keeps positions through a decision, they drift apart by no choice of its own. So
+    the benchmark's parts in those names drift apart alike, and holding every name equals it.
+    """
+    if (is_long := sized > 0).any():
+        rupees, sized, own = np.abs(rupees[is_long]), sized[is_long], worth[is_long]
+        drifted = rupees / sized * (sized @ own) / rupees.sum()
+        covered = np.minimum(1, len(worth) * sized / sized.sum())
+        worth[is_long] = own + covered * (drifted - own)
+    return np.asarray(worth / worth.sum())
 
 
 def _by_name(

@@ -30,7 +30,7 @@ class Ungraded(Struct):
         if self.days_left:
             return None
         exits = prices_of(self.symbols, "open", today, listing)
-        return (growths(self.symbols, self.entries, exits, listing) - 1) * BPS
+        return (_growths(self.symbols, self.entries, exits, listing) - 1) * BPS
 
 
 def prices_of(
@@ -55,7 +55,7 @@ def _growth(before: Seen, after: Seen, symbol: str, listing: Listing) -> float:
     return after.price * ratio / before.price
 
 
-def growths(
+def _growths(
     symbols: Sequence[str], before: Mapping[str, Seen], after: Mapping[str, Seen], listing: Listing
 ) -> Floats:
     known = before.keys() & after.keys()

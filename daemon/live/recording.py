@@ -1,5 +1,6 @@
 """The live run's inputs and snapshots: what recovery and `verify` rebuild the engine from."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -53,11 +54,12 @@ class Recording:
             self._connection.execute("DELETE FROM live_snapshots WHERE after_input < ?", oldest)
             self._connection.execute("DELETE FROM live_inputs WHERE number <= ?", oldest)
 
-    def snapshot(self, *, newest: bool) -> Snapshot:
+    def snapshot(self, *, newest: bool, by_input: float = math.inf) -> Snapshot:
         row = self._connection.execute(
             "SELECT after_input, after_date, after_discard, format, state FROM live_snapshots "
             f"WHERE after_input = (SELECT {'max' if newest else 'min'}(after_input) "
-            "FROM live_snapshots)"
+            "FROM live_snapshots WHERE after_input <= ?)",
+            [by_input],
         ).fetchone()
         if row is None:
             raise InputError(DAMAGED.format("it has no snapshot"))
@@ -83,6 +85,16 @@ class Recording:
                 yield decode_event(event)
             except DecodeError as error:
                 raise InputError(DAMAGED.format(f"input {number}: {error}")) from None
+
+    def upgrades(self) -> set[int]:
+        """Return the input that ends each snapshot which another version carried on from."""
+        rows = self._connection.execute(
+            """SELECT (SELECT max(after_input) FROM live_snapshots WHERE after_input <= resumed)
+            FROM (SELECT after_input AS resumed, code_version,
+                lag(code_version) OVER (ORDER BY rowid) AS earlier FROM log_starts)
+            WHERE code_version != earlier"""
+        )
+        return {number for (number,) in rows}
 
     def code_versions(self, after: int) -> list[str]:
         """Return the versions of costwall that took the inputs after `after`."""

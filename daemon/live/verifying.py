@@ -60,7 +60,7 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
     """Check all that is retained or, if not `whole`, only what followed the last close."""
     recording = Recording(connection)
     snapshot = recording.snapshot(newest=not whole)
-    engine, inputs = Engine(snapshot.carried), 0
+    engine, inputs, upgrades = Engine(snapshot.carried), 0, recording.upgrades()
     with closing(sqlite3.connect("")) as scratch:  # a temporary file, so memory stays flat
         replayed = Journal(Database(scratch))
         scratch.execute("PRAGMA foreign_keys = OFF")
@@ -68,6 +68,9 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
             for event in recording.inputs(snapshot.after_input):
                 inputs += 1
                 replayed.add_records(run, engine.step(event))
+                # An upgrade knew only what the older version had kept, and so must its proof.
+                if (number := snapshot.after_input + inputs) in upgrades:
+                    engine = Engine(recording.snapshot(newest=True, by_input=number).carried)
 
         rows, differences = 0, []
         for kind, table in TABLES.items():

@@ -4,6 +4,7 @@ Each is a `home` on made-up bars. One is from a rehearsal, stopped at 10:00 on i
 other has two daily books: a replay of its 40 days, and a rehearsal of the first 13.
 """
 
+import asyncio
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -11,20 +12,24 @@ from pathlib import Path
 
 import pytest
 
+from costwall.core.daily_bars import fitted
 from costwall.core.engine import Engine
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
+from costwall.daemon.clocks import DataClock
+from costwall.daemon.live.recorder import LiveRecorder, recover
 from costwall.daemon.live.recording import Recording
 from costwall.daemon.live.verifying import verify
+from costwall.daemon.runner import Delivery, Runner
 from costwall.evaluation.ledger import read_trials
 from costwall.evaluation.trials import Trial
 from costwall.journal.views import VIEWS
 from costwall.journal.writer import open_journal
-from costwall.replay.source import read_days
+from costwall.replay.source import read_daily, read_days
 from costwall.replay.universe.store import Universe
 from costwall.research.results import latest_results
 from support.days import WEDNESDAY
-from support.journals import Queries
+from support.journals import Queries, make_lineup
 
 
 def unpacked(name, tmp_path):
@@ -59,6 +64,24 @@ def test_a_live_journal_is_judged_and_verified_alike_before_and_after_its_migrat
             old.items() <= new.items() for old, new in zip(rows, migrated[view], strict=True)
         )
     assert Queries(f"{journal.path}.format-1.bak")("days") == views["days"]
+
+
+async def test_a_daily_book_carries_on_from_an_older_journal_and_is_still_verified(tmp_path):
+    home = unpacked("format_1_daily", tmp_path)
+    books = {"all": {"strategy": "hold"}, "best": {"strategy": "momentum", "top": 1}}
+    lineup = make_lineup(tmp_path, {name: book | {"hold_days": 5} for name, book in books.items()})
+    with open_journal(home / "live.sqlite") as journal:
+        run, engine = recover(journal, "data", "mqtt", lineup.configure, 0)
+        recorder = LiveRecorder(journal, run, engine, 30, lambda: 0)
+        runner = Runner(engine, lineup.strategies, recorder, DataClock())
+        running = asyncio.create_task(runner.run())
+        for day in list(read_daily([home / "bars.csv"], Rules()))[13:]:
+            await runner.inbox.put(Delivery([fitted(bars, Rules()) for bars in day.intervals()]))
+        await runner.inbox.put(None)
+        await running
+        assert verify(journal.db.conn, run).difference is None
+    live, replay = (Queries(home / name) for name in ("live.sqlite", "journal.sqlite"))
+    assert live("fills") == replay("fills") and live.verdict().net == replay.verdict().net
 
 
 def test_an_older_replay_gets_a_verdict_in_rupees_and_stays_one_trial(tmp_path, costwall):

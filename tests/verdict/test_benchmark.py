@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from costwall.core.listing import Action
 from costwall.core.rules.market import Rules
 from costwall.core.trading.timing import Timing
 from costwall.replay.reading.options import ReadOptions
 from costwall.replay.source import read_daily
 from costwall.replay.synthetic import SynthSettings, synthetic_days
+from costwall.replay.universe.lists import ACTIONS, DatedList, Name
+from costwall.replay.universe.store import Universe
 from costwall.report.summary import summarise_book
 from support import ROOT, shared
 from support.daily_bars import daily_bars, random_walk, trading_days, weights
@@ -29,9 +32,9 @@ def test_the_excess_of_a_choice_of_names_matches_days_worked_by_hand(replayed, t
     days = daily_bars(DATES[:3], A=[100, (100, 110), (121, 121)], B=[100, 100, (100, 90)])
     only_a = strategy_file(tmp_path, "return [1, 0]")
     journal = replayed(days, strategy=only_a, top=1, **IDEAL)
-    # Rs 100,000 gains 10% where the two names gain 5%. It then gains 10% overnight, when A is 1.1
-    # parts of the benchmark to B's 1. Then A, at 1.21 parts, stands still while B loses 10%.
-    assert gross_excess(journal) == approx([0, 5000, 11_000 / 2.1 + 12_100 / 2.21], abs=0.02)
+    # Rs 100,000 gains 10% where the two names gain 5%. Then Rs 110,000 gains 10% overnight against
+    # 5%, and Rs 121,000 stands still while B, by then 1 / 2.1 of the benchmark, loses 10%.
+    assert gross_excess(journal) == approx([0, 5000, 5500 + 12_100 / 2.1], abs=0.02)
     assert [day["market_bps"] for day in journal("days")] == approx([0, 500, 0], abs=1e-9)
 
 
@@ -87,6 +90,29 @@ def test_a_book_gets_no_credit_for_rebalancing_that_it_never_did(replayed, tmp_p
     noisy = strategy_file(tmp_path, "return [symbol < 'B' for symbol in past.symbols]")
     journal = replayed(days, strategy=noisy, top=12, **IDEAL)
     assert len(journal("fills")) == 12 and abs(journal.verdict().excess_bps) < 0.5
+
+
+def test_a_token_holding_does_not_rewrite_the_benchmark(replayed, tmp_path):
+    days = daily_bars(DATES[:100], A=100, B=100 * 1.03 ** np.arange(100), C=100)
+
+    def market_part(token):
+        body = f"return Forecast([1, 1, 1], {{'weight': [1, {token}, 0]}})"
+        journal = replayed(days, strategy=strategy_file(tmp_path, body), **IDEAL)
+        return journal.one("SELECT sum(marked - excess) AS rupees FROM days")["rupees"]
+
+    assert market_part(0) == approx(100_000 * 0.01 * 98)
+    assert market_part(0.001) == approx(market_part(0), rel=0.03)
+
+
+@pytest.mark.parametrize("actions", [(), (Action(DATES[2], "demerger"),)])
+def test_a_split_or_demerger_in_a_name_that_it_does_not_hold_is_no_skill(
+    replayed, tmp_path, actions
+):
+    Universe(tmp_path / "home").save(DatedList(ACTIONS, DATES[0], {"B": Name(actions=actions)}))
+    after = 90 if actions else 20
+    days = daily_bars(DATES[:4], A=100, B=[100, 100, after, 1.1 * after])
+    journal = replayed(days, strategy=strategy_file(tmp_path, "return [1, 0]"), top=1, **IDEAL)
+    assert gross_excess(journal) == [0, 0, 0, -5000]
 
 
 def test_a_hedge_that_lots_leave_short_of_its_mark_still_meets_the_benchmark(replayed, tmp_path):

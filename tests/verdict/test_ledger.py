@@ -4,15 +4,17 @@ import subprocess
 import sys
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from costwall.core.errors import InputError
 from costwall.daemon.replaying import replay_files
 from costwall.evaluation.ledger import read_trials, record_trials
+from costwall.evaluation.series import DAY, DailySeries
 from costwall.evaluation.trials import Trial
 from costwall.journal.format import LEDGER_NAME
 from costwall.replay.reading.options import ReadOptions
-from support.daily_bars import trading_days
+from support.daily_bars import daily_bars, random_walk, trading_days
 from support.days import TUESDAY, Day, write_csv
 from support.journals import Queries, make_lineup, strategy_file
 
@@ -71,6 +73,30 @@ def test_a_trial_is_whatever_traded_differently(tmp_path):
     assert trials_after(worst_day_bps=200) == 7
     # Sitting out the last day is not the start of a book that traded it.
     assert trials_after("[2, 1], {'weight': [DAY < 5, 0]}") == 8
+
+
+def test_the_same_trades_against_another_benchmark_are_another_trial(replayed, tmp_path):
+    walks = {name: random_walk(9, 100, seed) for seed, name in enumerate("ABC")}
+    days, first = (
+        daily_bars(trading_days(TUESDAY, 9), **walks),
+        strategy_file(tmp_path, "return [1, 0]"),
+    )
+    for other in "BC":
+        book = {"strategy": first, "top": 1, "hold_days": 1, "symbols": ["A", other]}
+        journal = replayed(days, journal="one.sqlite", **book)
+    assert len(set(journal.tuples("SELECT sum(marked) FROM all_days GROUP BY run"))) == 1
+    assert journal.verdict().trials == 2
+
+
+def test_a_shorter_run_does_not_take_the_place_of_a_trial_of_the_first_format(tmp_path):
+    write_ledger(tmp_path, FIRST_FORMAT)
+    days = np.ones(135, DAY)
+    days["date"] = np.datetime64("2024-01-01") + np.arange(135)
+    runs = (DailySeries(each, "2024-05-14") for each in (days[100:], days))
+    assert record_trials(tmp_path, [Trial.of("c37cfcb77aff", "", "", run) for run in runs]) == [
+        3,
+        1,
+    ]
 
 
 def test_processes_that_write_at_once_lose_no_trial(tmp_path):

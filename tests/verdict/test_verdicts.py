@@ -14,7 +14,8 @@ from costwall.evaluation.ledger import record_trials
 from costwall.evaluation.trials import Trial
 from costwall.evaluation.verdict import verdicts
 from costwall.journal.reader import read_journal
-from support.days import Day
+from support.daily_bars import daily_bars, trading_days
+from support.days import TUESDAY, Day
 from support.nets import write_nets
 
 
@@ -136,6 +137,27 @@ def test_an_edited_book_starts_its_record_afresh(tmp_path):
 def test_a_hypothesis_is_graded_on_its_own_terms(judge, terms, grade):
     verdict = judge(days(20, 120), hypothesis={"claim": "It reverts"} | terms)
     assert (verdict.hypothesis, verdict.hypothesis_grade) == ("It reverts", grade)
+
+
+def test_later_trials_can_reopen_a_hypothesis_but_not_falsify_it(judge, tmp_path):
+    claim = {"claim": "It reverts", "falsified_after_days": 70}
+    assert judge(days(20, 200), hypothesis=claim).hypothesis_grade == "confirmed"
+    record_trials(tmp_path, [Trial((str(number),), "sweep", "", days=9) for number in range(500)])
+    verdict = judge(days(20, 200), hypothesis=claim)
+    assert (verdict.verdict, verdict.hypothesis_grade) == ("pays", "open")
+
+
+def test_no_stated_limit_lets_a_few_days_pay(judge):
+    assert judge([300.0] * 4, worst_day_bps=1).verdict == "unproven"
+
+
+def test_an_edited_daily_book_leaves_the_day_of_its_first_decision_to_the_old_version(replayed):
+    prices = daily_bars(trading_days(TUESDAY, 5), A=[100, 100, 110, 111, 112])
+    journal = replayed(prices, strategy="hold", hold_days=1, notional=1e5)
+    with journal.writer() as connection:
+        connection.execute("INSERT INTO log_books SELECT run, book, 'new', settings FROM log_books")
+        connection.execute("UPDATE log_book_days SET version = 'new' WHERE date >= '2024-01-04'")
+    assert (journal.verdict().days, journal.verdict().net) == (2, 2000)
 
 
 def test_the_verdict_of_a_short_record_reads_no_forecast_order_or_fill(tmp_path):
