@@ -15,8 +15,8 @@ SHARE_SERIES = {"", "-", "EQ", "BE", "BZ", "SM", "ST", "SZ"}
 
 _INDEX = re.compile(r"NIFTY|VIX|SENSEX|^\^|^CNX")
 _DATES = re.compile(
-    r"(?<![a-z\d])(\d{1,4}-\d\d-\d{2,4}|(19|20)\d\d(-?\d\d){0,2}|\d{0,2}[a-z]{3}20\d\d"
-    r"|20\d\d[a-z]{3})(?![a-z\d])",
+    r"(?<![a-z\d])(\d\d?-\d\d-(\d{4}|\d\d(?!-\d))|(19|20)\d\d(-?\d\d){0,2}"
+    r"|\d{0,2}[a-z]{3}20\d\d|20\d\d[a-z]{3})(?![a-z\d])",
     re.IGNORECASE,
 )
 _NOT_A_TICKER = re.compile(
@@ -24,6 +24,8 @@ _NOT_A_TICKER = re.compile(
     r"ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
     r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d+|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
+    r"fyers|upstox|dhan|shoonya|dly|last|years?|months?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|"
+    r"may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|(nov|dec)(ember)?|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )
@@ -91,11 +93,20 @@ def _candidates(name: str) -> list[str]:
         return [nse_download[1]]
     name = _JOINED_INDEX.sub(_spaced, _DATES.sub("_", name))
     if index := re.search(r"(?i)(?<![a-z])(nifty(?: (?!hist|data|min)[a-z\d&]+)+|india vix)", name):
-        return [index[1]]
-    words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
-    words = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
+        # A ticker beside an index's name could be one of its members.
+        return [index[1], *filter(str.isupper, _words(name.replace(index[1], "_")))]
+    words = _words(name)
     capitals = [word for word in words if word.isupper()]
     return capitals if capitals and not any(map(_AS_TELLING.fullmatch, words)) else words
+
+
+def _words(name: str) -> list[str]:
+    """Split a name and drop its labels."""
+    words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
+    own = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
+    if "BSE" in map(str.upper, own):  # with a number, the exchange's index or its code for a share
+        own += [word for word in words if word.isdigit() and len(word) > 2]
+    return own or [word for word in words if word.upper() == "ANGELONE"]  # a share, and a broker
 
 
 def _spaced(name: re.Match[str]) -> str:

@@ -416,3 +416,28 @@ def test_tables_described_one_by_one_keep_their_symbols(tmp_path):
 def test_yfinances_row_of_tickers_counts_without_its_label(tmp_path):
     rows = [("", *["INFY.NS"] * 5), *unnamed(DAILY)]
     assert long_rows(write_csv(tmp_path / "TCS.csv", rows, ("Date", *HEADER[2:])))[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        ("NIFTY 50-01-07-2024-to-10-07-2024", "NIFTY 50"),
+        ("NIFTY MIDCAP 150-01-07-2024-to-10-07-2024", "NIFTY MIDCAP 150"),
+        ("SBIN_01-07-24_2024-07-10", "SBIN"),
+        ("SBIN_Fyers_Jul", "SBIN"),
+        ("NSE_DLY_SBIN, 1D", "SBIN"),
+        ("SBIN_Last_1_Year", "SBIN"),
+        ("SBIN_angelone", "SBIN"),
+        ("FNO/ANGELONE_daily", "ANGELONE"),
+        ("NSE_BSE_2024", "BSE"),
+        ("BSE_500325", ""),
+        ("BSE 500", ""),
+        ("NIFTY_50_stocks_TCS", ""),
+    ],
+)
+def test_dates_codes_and_labels_in_a_name_do_not_change_its_symbol(tmp_path, name, symbol):
+    path = write_csv(tmp_path / f"{name}.csv", unnamed(DAILY), HEADER[1:])
+    if symbol:
+        assert long_rows(path)[0] == daily_bars((symbol,))
+    else:
+        refusal(path, "its name does not give one")
