@@ -30,7 +30,9 @@ _NOT_VOLUME = re.compile(
     r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
     r"|int(e?re?st)|close|price|value|turnover|trades|deliv|dividend|split|(?<!ex)change|avg|average"
 )
-_SCALED = re.compile(r"[(\[].*\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|mn|millions?|rs)\b", re.I)
+_SCALED = re.compile(
+    r"[(\[].*(₹|\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|[klm]|mn|millions?|rs|inr)\b)", re.I
+)
 _COUNT = re.compile(r"\d[\d, ]*(\.0*)?|[\d.]+[KMB]")
 
 

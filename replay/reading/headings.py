@@ -36,6 +36,10 @@ VALUES = {
 }
 # NSE's API marks a heading with its table, Alpha Vantage numbers it, and pandas numbers a repeat.
 _AFFIXES = re.compile(r"^(?:(?i:ch|eod)_|ch(?=[A-Z])|\d+\.\s+)|\.\d+$")
+# Most notes give a unit. These make another figure of the column, as in "High (52 week)".
+_DERIVED = re.compile(
+    r"%|[(\[].*((\d\d|[2-9])\W*[dwy]|week|year|avg|average|deliv|prev|ch(an)?g)", re.IGNORECASE
+)
 
 
 @lru_cache(maxsize=4096)
@@ -47,7 +51,8 @@ def word(heading: str) -> str:
 
 def meaning_of(heading: str) -> tuple[str, int] | None:
     """Return a heading's meaning and how vague it is, from 1 up."""
-    return _MEANINGS.get(word(heading))
+    known = _MEANINGS.get(word(heading))
+    return None if known and known[0] in VALUES and _DERIVED.search(heading) else known
 
 
 def bar_fields_in(text: str) -> set[str]:

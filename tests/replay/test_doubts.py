@@ -441,3 +441,21 @@ def test_dates_codes_and_labels_in_a_name_do_not_change_its_symbol(tmp_path, nam
         assert long_rows(path)[0] == daily_bars((symbol,))
     else:
         refusal(path, "its name does not give one")
+
+
+@pytest.mark.parametrize(
+    ("at", "heading"),
+    [(3, "High (52 week)"), (5, "% Close"), (6, "Volume(%)"), (6, "Volume (20 day avg)")],
+)
+def test_a_figure_derived_from_a_field_is_not_that_field(tmp_path, at, heading):
+    beside = write_csv(tmp_path / "a.csv", [(*row, 7.5) for row in DAILY], (*HEADER, heading))
+    assert long_rows(beside)[0] == DAILY
+    alone = write_csv(tmp_path / "b.csv", DAILY, (*HEADER[:at], heading, *HEADER[at + 1 :]))
+    refusal(alone, f"no column for {HEADER[at]}")
+    assert long_rows(alone, columns=((HEADER[at], heading),))[0] == DAILY
+
+
+@pytest.mark.parametrize("unit", ["M", "in K", "INR", "₹"])
+def test_a_short_unit_on_a_volume_is_noticed(tmp_path, unit):
+    path = write_csv(tmp_path / "a.csv", DAILY, (*HEADER[:6], f"Volume ({unit})"))
+    assert long_rows(path, columns=offered(refusal(path, "single shares")))[0] == DAILY
