@@ -19,7 +19,7 @@ from .layout import DATE, listed, quoted
 from .moments import MISSING, read_moments
 from .options import IGNORE, DateOrder, field_of
 from .rows import day_numbers, midnights
-from .symbols import could_be_symbol, is_marked, ticker
+from .symbols import could_be_symbol, is_marked, is_same_name, ticker
 
 TIMES_COMPARED = 1000
 LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
@@ -170,7 +170,7 @@ def _unread_symbol(block: Block, at: int, cells: Iterable[str]) -> Unreadable:
 
 def _is_own_symbol(block: Block, symbol: str) -> bool:
     with suppress(Unreadable):
-        return bool(block.options.symbol) or symbol == block.file_symbol
+        return bool(block.options.symbol) or is_same_name(symbol, block.file_symbol)
     return False
 
 

@@ -21,7 +21,8 @@ _SUGGESTS_SYMBOL = re.compile(
 )
 _SUGGESTS_LABEL = re.compile(
     r"(?!.*(sym|ticker|scrip)).*(signal|sector|industr|trend|side|action|position|direction|label"
-    r"|target|pattern|regime|status|type|segment|categor|exch|source|interval|currency|day|month)"
+    r"|target|pattern|regime|status|type|segment|categor|exch|source|interval|currency|day|month"
+    r"|remark|comment)"
 )
 CHOSEN, PLAIN = 0, 1  # how vague a claim is: by `--column`, and by the clearest of headings
 TIMES = frozenset({"moment", "date", "clock"})

@@ -36,7 +36,8 @@ _AS_TELLING = re.compile(
 _JOINED_INDEX = re.compile(r"(?<![a-z])(nifty|india(?=[_-]vix))([_-][a-z\d&]+)+", re.IGNORECASE)
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z\d][A-Z\d&-]{1,19}|(?i:nifty|india vix).*")
 _NOT_A_SYMBOL = re.compile(
-    r"NSE.*|BSE|NFO|INR|USD|OK|NAN?|NULL|TRUE|FALSE|BUY|SELL|HOLD|IN[EF]\w{9}|\d+[A-Z]"
+    r"NSE.*|BSE|NFO|INR|USD|OK|NAN?|NULL|TRUE|FALSE|IN[EF]\w{9}|\d+[A-Z]"
+    r"|BUY|SELL|HOLD|LONG|SHORT|UP|DOWN|RED|GREEN|YES|NO"
 )
 _MARKED = re.compile(r"\^\w+|.+(\.BO|=[FX])", re.IGNORECASE)
 
@@ -53,6 +54,11 @@ def ticker(written: str, series: str = "") -> str:
 
 def is_index(symbol: str) -> bool:
     return bool(_INDEX.search(symbol))
+
+
+def is_same_name(one: str, other: str) -> bool:
+    """An index has several spellings: NIFTY is NIFTY 50, and BANKNIFTY is NIFTY BANK."""
+    return len({re.sub(r"NIFTY( ?50$)?| ", "", name) for name in (one, other)}) == 1
 
 
 def looks_like_ticker(text: str) -> bool:

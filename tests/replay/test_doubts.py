@@ -459,3 +459,23 @@ def test_a_figure_derived_from_a_field_is_not_that_field(tmp_path, at, heading):
 def test_a_short_unit_on_a_volume_is_noticed(tmp_path, unit):
     path = write_csv(tmp_path / "a.csv", DAILY, (*HEADER[:6], f"Volume ({unit})"))
     assert long_rows(path, columns=offered(refusal(path, "single shares")))[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    ("name", "heading", "cells", "is_read"),
+    [
+        ("NIFTY", "instrument_name", ["NIFTY 50"], True),
+        ("BANKNIFTY", "instrument_name", ["NIFTY BANK"], True),
+        ("NIFTY", "instrument_name", ["NIFTY 500"], False),
+        ("NIFTY", "instrument_name", ["NIFTY BANK"], False),
+        ("INFY", "st_dir", ["UP", "DOWN"], True),
+        ("INFY", "Remarks", ["", "DIVIDEND"], True),
+    ],
+)
+def test_a_label_or_another_spelling_is_no_second_symbol(tmp_path, name, heading, cells, is_read):
+    rows = [(*row[1:], cells[n % len(cells)]) for n, row in enumerate(DAILY)]
+    path = write_csv(tmp_path / f"{name}.csv", rows, (*HEADER[1:], heading))
+    if is_read:
+        assert long_rows(path)[0] == daily_bars((name,))
+    else:
+        refusal(path, "could be it")
