@@ -97,12 +97,13 @@ def _records(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         elif dated:
             for day in dict.fromkeys(day for cells in dated.values() for day in cells):
                 yield key, {"date": day} | {name: cells.get(day) for name, cells in dated.items()}
+        elif len(nested) > 1 and columns and _is_time_heading(*columns) and not _is_priced(node):
+            yield from _beside_times(node, key, *columns)
         elif nested and not _is_priced(node):
             # Beside a table, an object with no price only describes it.
             tables = {n: v for n, v in nested.items() if not _is_flat(v, dict) or _is_priced(v)}
             about = [node, *(v for n, v in nested.items() if tables and n not in tables)]
-            own = (v for each in about for n, v in each.items() if _is_symbol_heading(n))
-            key = next((str(v) for v in own if isinstance(v, str | int)), key)
+            key = _symbol_in(about) or key
             found = [
                 list(_records(value, name if _is_symbol(name) else key))
                 for name, value in (tables or nested).items()
@@ -111,6 +112,26 @@ def _records(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from chain.from_iterable(priced or found)
         else:
             yield key, node
+
+
+def _beside_times(node: dict[str, Any], key: str, heading: str) -> Iterator[tuple[str, Any]]:
+    """Join a list of times to the prices that lie deeper, as in Yahoo's chart."""
+    rest = {name: value for name, value in node.items() if name != heading}
+    key = _symbol_in([v for v in rest.values() if isinstance(v, dict)]) or key
+    rows = list(_records(rest, key))
+    if len(rows) != len(node[heading]):
+        raise Unreadable("its times and prices differ in number. Download it again, or use CSV.")
+    for time, (symbol, row) in zip(node[heading], rows, strict=True):
+        yield symbol, {heading: time} | row if isinstance(row, dict) else [time, *row]
+
+
+def _symbol_in(about: list[dict[str, Any]]) -> str:
+    own = (v for each in about for name, v in each.items() if _is_symbol_heading(name))
+    return next((str(v) for v in own if isinstance(v, str | int)), "")
+
+
+def _is_time_heading(name: str) -> bool:
+    return meaning_of(name) == ("moment", PLAIN)
 
 
 def _is_symbol(name: str) -> bool:

@@ -479,3 +479,21 @@ def test_a_label_or_another_spelling_is_no_second_symbol(tmp_path, name, heading
         assert long_rows(path)[0] == daily_bars((name,))
     else:
         refusal(path, "could be it")
+
+
+@pytest.mark.parametrize("name", ["chart", "INFY", "TCS"])
+def test_times_in_json_are_joined_to_prices_that_lie_deeper(tmp_path, name):
+    _, times, *values = zip(*MINUTES, strict=True)
+    chart = {
+        "meta": {"symbol": "INFY.NS", "validRanges": ["1d", "5d"]},
+        "timestamp": [int(time.timestamp()) for time in times],
+        "indicators": {
+            "quote": [dict(zip(HEADER[2:], values, strict=True))],
+            "adjclose": [{"adjclose": values[0]}],
+        },
+    }
+    path = tmp_path / f"{name}.json"
+    path.write_text(json.dumps({"chart": {"result": [chart], "error": None}}))
+    assert long_rows(path)[0] == MINUTES
+    path.write_text(json.dumps(chart | {"timestamp": chart["timestamp"][1:]}))
+    refusal(path, "times and prices differ in number")
