@@ -33,6 +33,9 @@ _NOT_VOLUME = re.compile(
 _SCALED = re.compile(
     r"[(\[].*(₹|\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|[klm]|mn|millions?|rs|inr)\b)", re.I
 )
+_OTHER_FIGURES = re.compile(r"(?<![a-z])(m(?:arket|kt)?.?caps?|[es]ma|rsi|vwap|pe|eps)(?![a-z])")
+# Not INFY_prices, whose columns could be one share's open and close under other headings.
+_NAMED_AS_CLOSES = re.compile(r"clos|^((all|daily|nse|share|stock|nifty.?\d+).?)*prices")
 _COUNT = re.compile(r"\d[\d, ]*(\.0*)?|[\d.]+[KMB]")
 
 
@@ -113,13 +116,14 @@ def refuse_other_tables(block: Block) -> None:
             "its columns are headed like symbols, but their numbers are negative, tiny or erratic, "
             "as returns, weights or volumes are. Leave it out, or export closing prices."
         )
-    fields = bar_fields_in(name := block.file.plain_path.stem)
+    name = block.file.plain_path.stem.lower()
+    fields = bar_fields_in(name) | set(_OTHER_FIGURES.findall(name))
     if fields and "close" not in fields:
         raise Unreadable(
             f"its name says that it holds each symbol's {min(fields)}, and such a table is read "
             "only as closes. Leave it out, or rename it if they are closes."
         )
-    if not any(map(is_marked, layout.header)) and "clos" not in name.lower():
+    if not any(map(is_marked, layout.header)) and not _NAMED_AS_CLOSES.search(name):
         raise Unreadable(
             "its headings could be symbols, or other figures such as PE and PB. If they are "
             "symbols, put 'closes' in the file's name or add .NS to one. If they are one symbol's "

@@ -497,3 +497,23 @@ def test_times_in_json_are_joined_to_prices_that_lie_deeper(tmp_path, name):
     assert long_rows(path)[0] == MINUTES
     path.write_text(json.dumps(chart | {"timestamp": chart["timestamp"][1:]}))
     refusal(path, "times and prices differ in number")
+
+
+@pytest.mark.parametrize(
+    ("name", "mark", "cause"),
+    [
+        ("prices", "", ""),
+        ("Nifty50_Stock_Prices", "", ""),
+        ("smallcap", ".NS", ""),
+        ("INFY_prices", "", "could be symbols, or other figures"),
+        ("market_cap", ".NS", "holds each symbol's market_cap"),
+        ("sma20", ".NS", "holds each symbol's sma"),
+    ],
+)
+def test_a_table_is_closes_if_its_name_allows(tmp_path, name, mark, cause):
+    header = ("Date", f"INFY{mark}", f"TCS{mark}")
+    path = write_csv(tmp_path / f"{name}.csv", [(row[1], 1500.5, 3900) for row in DAILY], header)
+    if cause:
+        refusal(path, cause)
+    else:
+        assert {(row[0], row[5]) for row in long_rows(path)[0]} == {("INFY", 1500.5), ("TCS", 3900)}
