@@ -20,8 +20,8 @@ _DATES = re.compile(
     re.IGNORECASE,
 )
 _NOT_A_TICKER = re.compile(
-    r"nse?|eq|equity|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|prices?|"
-    r"ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
+    r"nse?|eq|equity|index|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|"
+    r"prices?|ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
     r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d+|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
     r"fyers|upstox|dhan|shoonya|dly|last|years?|months?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|"

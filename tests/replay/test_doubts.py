@@ -430,6 +430,7 @@ def test_yfinances_row_of_tickers_counts_without_its_label(tmp_path):
         ("SBIN_angelone", "SBIN"),
         ("FNO/ANGELONE_daily", "ANGELONE"),
         ("NSE_BSE_2024", "BSE"),
+        ("NIFTY 50_INDEX", "NIFTY 50"),
         ("BSE_500325", ""),
         ("BSE 500", ""),
         ("NIFTY_50_stocks_TCS", ""),
