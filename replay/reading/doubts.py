@@ -19,7 +19,7 @@ from .layout import DATE, listed, quoted
 from .moments import MISSING, read_moments
 from .options import IGNORE, DateOrder, field_of
 from .rows import day_numbers, midnights
-from .symbols import could_be_symbol, is_marked, ticker
+from .symbols import could_be_symbol, is_marked, is_same_name, ticker
 
 TIMES_COMPARED = 1000
 LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
@@ -30,7 +30,12 @@ _NOT_VOLUME = re.compile(
     r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
     r"|int(e?re?st)|close|price|value|turnover|trades|deliv|dividend|split|(?<!ex)change|avg|average"
 )
-_SCALED = re.compile(r"[(\[].*\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|mn|millions?|rs)\b", re.I)
+_SCALED = re.compile(
+    r"[(\[].*(₹|\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|[klm]|mn|millions?|rs|inr)\b)", re.I
+)
+_OTHER_FIGURES = re.compile(r"(?<![a-z])(m(?:arket|kt)?.?caps?|[es]ma|rsi|vwap|pe|eps)(?![a-z])")
+# Not INFY_prices, whose columns could be one share's open and close under other headings.
+_NAMED_AS_CLOSES = re.compile(r"clos|^((all|daily|nse|share|stock|nifty.?\d+).?)*prices")
 _COUNT = re.compile(r"\d[\d, ]*(\.0*)?|[\d.]+[KMB]")
 
 
@@ -111,13 +116,14 @@ def refuse_other_tables(block: Block) -> None:
             "its columns are headed like symbols, but their numbers are negative, tiny or erratic, "
             "as returns, weights or volumes are. Leave it out, or export closing prices."
         )
-    fields = bar_fields_in(name := block.file.plain_path.stem)
+    name = block.file.plain_path.stem.lower()
+    fields = bar_fields_in(name) | set(_OTHER_FIGURES.findall(name))
     if fields and "close" not in fields:
         raise Unreadable(
             f"its name says that it holds each symbol's {min(fields)}, and such a table is read "
             "only as closes. Leave it out, or rename it if they are closes."
         )
-    if not any(map(is_marked, layout.header)) and "clos" not in name.lower():
+    if not any(map(is_marked, layout.header)) and not _NAMED_AS_CLOSES.search(name):
         raise Unreadable(
             "its headings could be symbols, or other figures such as PE and PB. If they are "
             "symbols, put 'closes' in the file's name or add .NS to one. If they are one symbol's "
@@ -168,7 +174,7 @@ def _unread_symbol(block: Block, at: int, cells: Iterable[str]) -> Unreadable:
 
 def _is_own_symbol(block: Block, symbol: str) -> bool:
     with suppress(Unreadable):
-        return bool(block.options.symbol) or symbol == block.file_symbol
+        return bool(block.options.symbol) or is_same_name(symbol, block.file_symbol)
     return False
 
 

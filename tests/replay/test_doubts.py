@@ -416,3 +416,105 @@ def test_tables_described_one_by_one_keep_their_symbols(tmp_path):
 def test_yfinances_row_of_tickers_counts_without_its_label(tmp_path):
     rows = [("", *["INFY.NS"] * 5), *unnamed(DAILY)]
     assert long_rows(write_csv(tmp_path / "TCS.csv", rows, ("Date", *HEADER[2:])))[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        ("NIFTY 50-01-07-2024-to-10-07-2024", "NIFTY 50"),
+        ("NIFTY MIDCAP 150-01-07-2024-to-10-07-2024", "NIFTY MIDCAP 150"),
+        ("SBIN_01-07-24_2024-07-10", "SBIN"),
+        ("SBIN_Fyers_Jul", "SBIN"),
+        ("NSE_DLY_SBIN, 1D", "SBIN"),
+        ("SBIN_Last_1_Year", "SBIN"),
+        ("SBIN_angelone", "SBIN"),
+        ("FNO/ANGELONE_daily", "ANGELONE"),
+        ("NSE_BSE_2024", "BSE"),
+        ("NIFTY 50_INDEX", "NIFTY 50"),
+        ("BSE_500325", ""),
+        ("BSE 500", ""),
+        ("NIFTY_50_stocks_TCS", ""),
+    ],
+)
+def test_dates_codes_and_labels_in_a_name_do_not_change_its_symbol(tmp_path, name, symbol):
+    path = write_csv(tmp_path / f"{name}.csv", unnamed(DAILY), HEADER[1:])
+    if symbol:
+        assert long_rows(path)[0] == daily_bars((symbol,))
+    else:
+        refusal(path, "its name does not give one")
+
+
+@pytest.mark.parametrize(
+    ("at", "heading"),
+    [(3, "High (52 week)"), (5, "% Close"), (6, "Volume(%)"), (6, "Volume (20 day avg)")],
+)
+def test_a_figure_derived_from_a_field_is_not_that_field(tmp_path, at, heading):
+    beside = write_csv(tmp_path / "a.csv", [(*row, 7.5) for row in DAILY], (*HEADER, heading))
+    assert long_rows(beside)[0] == DAILY
+    alone = write_csv(tmp_path / "b.csv", DAILY, (*HEADER[:at], heading, *HEADER[at + 1 :]))
+    refusal(alone, f"no column for {HEADER[at]}")
+    assert long_rows(alone, columns=((HEADER[at], heading),))[0] == DAILY
+
+
+@pytest.mark.parametrize("unit", ["M", "in K", "INR", "₹"])
+def test_a_short_unit_on_a_volume_is_noticed(tmp_path, unit):
+    path = write_csv(tmp_path / "a.csv", DAILY, (*HEADER[:6], f"Volume ({unit})"))
+    assert long_rows(path, columns=offered(refusal(path, "single shares")))[0] == DAILY
+
+
+@pytest.mark.parametrize(
+    ("name", "heading", "cells", "is_read"),
+    [
+        ("NIFTY", "instrument_name", ["NIFTY 50"], True),
+        ("BANKNIFTY", "instrument_name", ["NIFTY BANK"], True),
+        ("NIFTY", "instrument_name", ["NIFTY 500"], False),
+        ("NIFTY", "instrument_name", ["NIFTY BANK"], False),
+        ("INFY", "st_dir", ["UP", "DOWN"], True),
+        ("INFY", "Remarks", ["", "DIVIDEND"], True),
+    ],
+)
+def test_a_label_or_another_spelling_is_no_second_symbol(tmp_path, name, heading, cells, is_read):
+    rows = [(*row[1:], cells[n % len(cells)]) for n, row in enumerate(DAILY)]
+    path = write_csv(tmp_path / f"{name}.csv", rows, (*HEADER[1:], heading))
+    if is_read:
+        assert long_rows(path)[0] == daily_bars((name,))
+    else:
+        refusal(path, "could be it")
+
+
+@pytest.mark.parametrize("name", ["chart", "INFY", "TCS"])
+def test_times_in_json_are_joined_to_prices_that_lie_deeper(tmp_path, name):
+    _, times, *values = zip(*MINUTES, strict=True)
+    chart = {
+        "meta": {"symbol": "INFY.NS", "validRanges": ["1d", "5d"]},
+        "timestamp": [int(time.timestamp()) for time in times],
+        "indicators": {
+            "quote": [dict(zip(HEADER[2:], values, strict=True))],
+            "adjclose": [{"adjclose": values[0]}],
+        },
+    }
+    path = tmp_path / f"{name}.json"
+    path.write_text(json.dumps({"chart": {"result": [chart], "error": None}}))
+    assert long_rows(path)[0] == MINUTES
+    path.write_text(json.dumps(chart | {"timestamp": chart["timestamp"][1:]}))
+    refusal(path, "times and prices differ in number")
+
+
+@pytest.mark.parametrize(
+    ("name", "mark", "cause"),
+    [
+        ("prices", "", ""),
+        ("Nifty50_Stock_Prices", "", ""),
+        ("smallcap", ".NS", ""),
+        ("INFY_prices", "", "could be symbols, or other figures"),
+        ("market_cap", ".NS", "holds each symbol's market_cap"),
+        ("sma20", ".NS", "holds each symbol's sma"),
+    ],
+)
+def test_a_table_is_closes_if_its_name_allows(tmp_path, name, mark, cause):
+    header = ("Date", f"INFY{mark}", f"TCS{mark}")
+    path = write_csv(tmp_path / f"{name}.csv", [(row[1], 1500.5, 3900) for row in DAILY], header)
+    if cause:
+        refusal(path, cause)
+    else:
+        assert {(row[0], row[5]) for row in long_rows(path)[0]} == {("INFY", 1500.5), ("TCS", 3900)}
