@@ -3,20 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from support import ROOT
-
-FOLDERS = (
-    "core",
-    "journal",
-    "evaluation",
-    "replay",
-    "models",
-    "strategies",
-    "daemon",
-    "research",
-    "report",
-    "cli",
-)
+from support import FOLDERS, ROOT
 
 
 def test_the_wheel_holds_every_source_and_data_file_and_runs_outside_the_checkout(tmp_path):

@@ -17,7 +17,7 @@ from costwall.daemon.feeds.intake import FeedDown
 from costwall.daemon.feeds.kite.login import TokenFile, request_token_in
 from costwall.daemon.settings import load_settings
 from costwall.replay.reading.basis import BASIS
-from support import ROOT, program
+from support import FOLDERS, ROOT, program
 from support.broker_rig import broker_rig, counts, fetch, stored
 from support.brokers import (
     KEY,
@@ -174,23 +174,11 @@ def test_bad_settings_are_explained_without_their_secrets(tmp_path, change, word
 
 
 def test_the_code_names_no_endpoint_but_those_for_market_data():
-    folders = (
-        "core",
-        "journal",
-        "evaluation",
-        "replay",
-        "models",
-        "strategies",
-        "daemon",
-        "research",
-        "report",
-        "cli",
-    )
     trading = re.compile(
         r"/(orders|gtt|portfolio|margins)\b|(place|modify|cancel|basket)\w*order\b"
     )
     paths, actions = set(), set()
-    for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
+    for path in (path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py")):
         source = path.read_text()
         texts = [n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)]
         assert not trading.search("\n".join(map(str, texts))), path
