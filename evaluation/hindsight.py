@@ -33,7 +33,7 @@ def too_good(record: BookRecord) -> str | None:
     beat_holding = sum((day.excess_paise or 0) - (day.marked_paise or 0) / 4 for day in marks) >= 0
     if ic.days >= FEWEST_ICS and ic.value - 2 * ic.error > LIKELY_IC:
         match = f"their rank correlation is {ic.value:.2f}"
-    elif has_calls and over_time - 2 / math.sqrt(len(calls)) > LIKELY_IC:
+    elif has_calls and not ic.days and over_time - 2 / math.sqrt(len(calls)) > LIKELY_IC:
         match = f"from one decision to the next, their correlation is {over_time:.2f}"
     elif has_calls and beat_holding and right.value - 2 * right.error > likely_right:
         match = f"its picks moved their way after {right.value:.0%} of its decisions"
