@@ -2,11 +2,13 @@
 
 from datetime import date, timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from costwall.core.errors import InputError
+from costwall.evaluation.hindsight import too_good
 from costwall.evaluation.means import mean_of
 from support import shared
 from support.daily_bars import daily_bars, random_walk, trading_days, weights
@@ -79,6 +81,16 @@ def test_following_new_york_does_not_pay_on_the_real_nifty(tmp_path, costwall):
     marks = costwall("journal", "sql", "SELECT marked FROM days", "--format", "csv").stdout
     assert mean_of(list(map(float, marks.split()[1:]))).low < 0
     assert "Unproven" in costwall("verdict").stdout
+
+
+@pytest.mark.parametrize(("ic", "is_doubted"), [(0.1, False), (None, True)])
+def test_bigger_scores_before_bigger_moves_are_doubted_only_without_an_ic(ic, is_doubted):
+    scores, noise = np.random.default_rng(0).normal(size=(2, 135))
+    days = [
+        SimpleNamespace(ic=ic, signal=score, top_move_bps=move, excess_paise=None)
+        for score, move in zip(scores, scores + noise, strict=True)
+    ]
+    assert bool(too_good(SimpleNamespace(days=days))) == is_doubted
 
 
 def test_scores_that_know_the_outcome_are_named(replayed, tmp_path):
