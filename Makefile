@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet -c constraints.txt
@@ -8,11 +8,12 @@ FOLDERS := core journal evaluation replay models strategies daemon research repo
 
 install: .venv/installed
 
-# The default index's torch brings gigabytes of CUDA, so the CPU build goes in first: from
-# wherever pip already finds it, or else from TORCH_INDEX.
+# The default index's torch brings gigabytes of CUDA, so the CPU build goes in first, where
+# TORCH_INDEX can be reached.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --no-deps torch==2.13.0+cpu 2>/dev/null || $(PIP) --no-deps --index-url $(TORCH_INDEX) torch
+	$(PIP) --no-deps --retries 0 --index-url $(TORCH_INDEX) torch 2>/dev/null \
+		|| echo "No CPU build of torch at $(TORCH_INDEX), so the default one is used."
 	$(PIP) -e '.[dev]'
 	touch $@
 
