@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet -c constraints.txt
-FOLDERS := core journal evaluation replay models strategies daemon research report cli
+FOLDERS := core journal evaluation models strategies runner replay daemon research report cli
 
 .PHONY: install demo test lint soak bench
 

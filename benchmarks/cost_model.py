@@ -8,9 +8,9 @@ every second, which matters when the hold is thirty bars of a single day.
 import sys
 from pathlib import Path
 
-from costwall.core.bars import DayBars
-from costwall.core.history import DaySummary
-from costwall.core.market import Market
+from costwall.core.market.bars import DayBars
+from costwall.core.market.day import Market
+from costwall.core.market.history import DaySummary
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
 from costwall.replay.reading.options import ReadOptions

@@ -14,9 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from costwall.core.rules.market import Rules
-from costwall.daemon.lineup import load_lineup
-from costwall.daemon.replaying import replay
 from costwall.daemon.settings import Settings
+from costwall.replay.replaying import replay
 from costwall.replay.source import read_days
 from costwall.replay.synthetic import SynthSettings, write_market
 from costwall.research.execution.exit_rules import GridSettings
@@ -50,7 +49,7 @@ def measure(market: SynthSettings, home: Path) -> list[tuple[float, float]]:
         subprocess.run(line, check=True, capture_output=True, env=environment, cwd=home)
 
     settings = Settings(home=home, books={"fade": {"strategy": "fade"}})
-    lineup = load_lineup(settings)
+    loaded = settings.load_books()
     subject = Subject(settings, "fade", lambda rules, since: read_days([bars], rules))
     return [
         (
@@ -58,7 +57,7 @@ def measure(market: SynthSettings, home: Path) -> list[tuple[float, float]]:
             fastest(lambda: command("study", "exits", bars)),
         ),
         (
-            fastest(lambda: replay(read_days([bars], lineup.rules), lineup, next(journals), "")),
+            fastest(lambda: replay(read_days([bars], loaded.rules), loaded, next(journals), "")),
             fastest(lambda: study_exits(subject, GridSettings())),
         ),
     ]

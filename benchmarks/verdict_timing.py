@@ -6,7 +6,6 @@ next 20 days' move. The synthetic index rises 10 bps a day, with a deviation of 
 """
 
 import argparse
-import asyncio
 from collections import defaultdict
 from datetime import date
 from pathlib import Path
@@ -21,13 +20,13 @@ from costwall.core.records import BookDay
 from costwall.core.rules.market import Rules
 from costwall.core.strategy import Forecast
 from costwall.core.trading.settings import BookSettings
-from costwall.daemon.lineup import Lineup
-from costwall.daemon.replaying import play
-from costwall.daemon.runner import Recorder
 from costwall.evaluation.series import DailySeries
 from costwall.evaluation.sharpe import ANNUAL, daily_sharpe
 from costwall.replay.reading.options import ReadOptions
+from costwall.replay.replaying import play
 from costwall.replay.source import read_daily
+from costwall.runner.loading import LoadedBooks
+from costwall.runner.loop import Recorder
 
 HOLD_DAYS, SKILLED_DAYS = 20, 1500
 BOOK = BookSettings(strategy="calls", hold_days=HOLD_DAYS, product="futures", notional=5e7)
@@ -56,7 +55,7 @@ def replayed(days, books_calls):
     strategies = {str(number): Calls(days, calls) for number, calls in enumerate(books_calls)}
     rules, marks = Rules(), Marks()
     setup = Configure({name: BookSpec(BOOK, name) for name in strategies}, rules.tables)
-    asyncio.run(play(days, Lineup(rules, setup, strategies), marks))
+    play(days, LoadedBooks(rules, setup, strategies), marks)
     return [DailySeries.of(marks.days[name]) for name in strategies]
 
 

@@ -19,7 +19,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 UNLIMITED_WIDTH = 10_000
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     """Return a console that reads no markup, and wraps lines only for a terminal."""
     from rich.console import Console
 

@@ -1,6 +1,6 @@
 """Print a run's summary."""
 
-from ..core.bars import BPS
+from ..core.market.bars import BPS
 from ..evaluation.wording import plural
 from ..journal.reader import Reader
 from ..report.summary import BookSummary, describe_data, summarise_book

@@ -18,7 +18,7 @@ from typing import Literal
 
 import numpy as np
 
-from .bars import Floats
+from .market.bars import Floats
 
 WARM_UP_DAYS = 60
 MEMORY_DAYS = 500
@@ -33,7 +33,7 @@ ADWIN_DELTA = 0.01
 
 
 @dataclass(frozen=True)
-class Alarm:
+class Drift:
     detector: str
     """`page_hinkley`, `adwin` or `level`."""
     direction: Literal["up", "down"]
@@ -55,7 +55,7 @@ class Monitor:
         """Values still needed before an alarm is possible. An alarm starts a new warm-up."""
         return max(0, WARM_UP_DAYS - len(self._values))
 
-    def update(self, value: float) -> Alarm | None:
+    def update(self, value: float) -> Drift | None:
         """Take one day's value, in any unit. A value that is not finite is ignored."""
         if not math.isfinite(value):
             return None
@@ -69,7 +69,7 @@ class Monitor:
         before, after = _level(values[:-days]), _level(values[-days:])
         self._values = deque(values[-days:].tolist(), maxlen=MEMORY_DAYS)
         self._watch = None
-        return Alarm(detector, "up" if after > before else "down", days - 1, before, after)
+        return Drift(detector, "up" if after > before else "down", days - 1, before, after)
 
 
 class _Reference:

@@ -5,7 +5,6 @@ from datetime import date
 
 from msgspec import Struct, field
 
-from .bars import Bars, SetAside
 from .events import (
     Command,
     Configure,
@@ -21,27 +20,28 @@ from .events import (
     Summarised,
     WarmUp,
 )
-from .history import MEMORY_DAYS, DaySummary, merged, prices_only, with_last_closes
-from .listing import Listing
-from .market import Market
+from .market.bars import Bars, SetAside
+from .market.day import Market
+from .market.history import MEMORY_DAYS, DaySummary, merged, prices_only, with_last_closes
+from .market.listing import Listing
+from .market.sequence import SequenceCheck
+from .market.tape import describe_present
+from .monitors import MARKET, DriftMonitors, book_series, market_series
 from .records import DiscardedRows, Record
 from .rules.market import Rules
 from .rules.tables import SpecialDay, Tables
-from .sequence import SequenceCheck
 from .strategy import Past
-from .tape import describe_present
 from .times import day_of
 from .trading.account import Account
 from .trading.book import Book
 from .trading.holding import leave
-from .watch import MARKET, Watch, book_series, market_series
 
 # Jobs due at one time run in this order, then by book. They follow the bars that end then, and
 # come before the bars that start then.
 JOB_ORDER = ("orders", "decide", "close")
 
 
-class Carried(Struct):
+class EngineState(Struct):
     """All that the engine keeps overnight."""
 
     setup: Configure = Configure({}, Tables())
@@ -55,10 +55,10 @@ class Carried(Struct):
 
 
 class Engine:
-    def __init__(self, carried: Carried | None = None) -> None:
-        self.carried = carried or Carried()
+    def __init__(self, carried: EngineState | None = None) -> None:
+        self.carried = carried or EngineState()
         self.rules = self._rules_in_force()
-        self.watch = Watch(self.carried.observations)
+        self.watch = DriftMonitors(self.carried.observations)
         self.market: Market | None = None
         self.books: dict[str, Book] = {}
         self.time = 0
@@ -73,9 +73,19 @@ class Engine:
         return {name: book.awaiting[1].past for name, book in self.books.items() if book.awaiting}
 
     @property
-    def has_daily_books(self) -> bool:
-        accounts = self.carried.accounts
-        return any(accounts[name].spec.settings.hold_days for name in self.books)
+    def decides_after_close(self) -> bool:
+        return any(book.account.spec.settings.decides_after_close for book in self.books.values())
+
+    setup = property(lambda self: self.carried.setup)
+    last_day = property(lambda self: self.carried.last_day)
+    history = property(lambda self: self.carried.history)
+    observations = property(lambda self: self.carried.observations)
+    session = property(lambda self: self.market and self.market.session)
+    tape = property(lambda self: self.market and self.market.tape)
+    listing = property(lambda self: self.market and self.market.given_listing)
+
+    def snapshot(self) -> EngineState:
+        return self.carried
 
     def idle_rows(self, start: int) -> int:
         """Count the intervals from `start` in which no trade is open and no job falls due."""
@@ -203,7 +213,7 @@ class Engine:
             for key, values in warm_up.observations.items():
                 by_day = dict(values) | dict(carried.observations.get(key, []))
                 carried.observations[key] = sorted(by_day.items())
-            self.watch = Watch(carried.observations)
+            self.watch = DriftMonitors(carried.observations)
 
     def _remember(self, history: list[DaySummary]) -> None:
         self.carried.history = with_last_closes(history, self.carried.setup.memory_minutes)

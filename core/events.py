@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .bars import Bars, Columns, Floats, SetAside
-from .history import MEMORY_DAYS, DaySummary
-from .listing import Listing
+from .market.bars import Bars, Columns, Floats, SetAside
+from .market.history import MEMORY_DAYS, DaySummary
+from .market.listing import Listing
 from .rules.tables import Tables
 from .trading.settings import BookSettings
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .bars import Columns, Floats
+from .market.bars import Columns, Floats
 
 MAX_LOOKBACK_DAYS = 1000
 MAX_LOOKBACK_MINUTES = 2000

@@ -1,6 +1,7 @@
 """The configuration file, with `COSTWALL_` environment variables laid over it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,9 @@ from .alerts.settings import AlertSettings
 from .feeds.settings import Broker, FeedSettings, UpstoxSettings
 from .home import default_home, find_config, read_text, read_toml
 from .live.settings import LiveSettings
+lazy from ..replay.store.lookback import StoredBars
+lazy from ..replay.universe.store import Universe
+lazy from ..runner.loading import LoadedBooks, load_books
 
 SECRETS_NAME = "secrets.toml"
 MAX_BOOKS = 1000
@@ -84,6 +88,12 @@ class Settings(BaseSettings):
         if self.rules:
             tables = tables.overlaid_with(parse_tables(read_text(self.rules), str(self.rules)))
         return Rules(tables)
+
+    def load_books(self) -> LoadedBooks:
+        """Load the books, with the lists and the stored bars under `home`."""
+        loaded = load_books(self.books, self.load_rules(), self.folder, self.home)
+        universe = Universe.for_books(self.home, loaded.configure)
+        return replace(loaded, universe=universe, stored_bars=StoredBars(self.home).lacking)
 
 
 def load_settings(path: Path | None = None) -> Settings:

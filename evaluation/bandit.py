@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from ..core.bars import Floats
+from ..core.market.bars import Floats
 
 STEPS = 4000
 

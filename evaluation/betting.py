@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.bars import BPS, Floats
+from ..core.market.bars import BPS, Floats
 from .means import Mean, mean_of
 from .series import DailySeries
 
@@ -46,7 +46,7 @@ class Bet:
         self._won = np.minimum(values, best)
 
     @classmethod
-    def on(cls, values: Floats, sizes: Floats, worst: Floats, best: Floats) -> "Bet":
+    def on(cls, values: Floats, sizes: Floats, worst: Floats, best: Floats) -> Bet:
         """Bet with the limits in force, given each day's own."""
         return cls(values, sizes, in_force(worst, sizes, -values), in_force(best, sizes, values))
 
@@ -54,7 +54,7 @@ class Bet:
     def mean(self) -> Mean:
         return mean_of(BPS * self.values, self.sizes)
 
-    def opposite(self) -> "Bet":
+    def opposite(self) -> Bet:
         return Bet(-self.values, self.sizes, self.best, self.worst)
 
     def wealth(self, mean_bps: float = 0) -> float:

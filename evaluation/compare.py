@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..core.bars import RUPEE
 from ..core.errors import InputError
+from ..core.market.bars import RUPEE
 from ..core.validation import nearest
 from ..journal.book_record import book_records
 from ..journal.reader import Reader

@@ -20,12 +20,12 @@ class Finding:
     hurdle: Hurdle
 
     @classmethod
-    def of(cls, series: DailySeries, hurdle: Hurdle = alone) -> "Finding":
+    def of(cls, series: DailySeries, hurdle: Hurdle = alone) -> Finding:
         skill = bet_on_skill(series) if series.is_long_overnight else None
         return cls(series, bet_on_profit(series), skill, hurdle)
 
     @classmethod
-    def among(cls, trials: Trials, number: int, series: DailySeries) -> "Finding":
+    def among(cls, trials: Trials, number: int, series: DailySeries) -> Finding:
         return cls.of(series, trials.hurdle(number, series.last_date))
 
     @property

@@ -7,7 +7,7 @@ from datetime import date
 
 import numpy as np
 
-from ..core.bars import RUPEE
+from ..core.market.bars import RUPEE
 from ..journal.book_record import BookRecord
 from ..journal.reader import BOOK, Reader
 from .means import mean_of

@@ -88,7 +88,9 @@ def read_trials(home: Path) -> Trials:
 def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as ledger:
+        with closing(
+            sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        ) as ledger:
             yield ledger
     except (OSError, sqlite3.Error) as error:
         raise InputError(

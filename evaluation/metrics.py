@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import binomtest
 
-from ..core.bars import BPS, RUPEE
+from ..core.market.bars import BPS, RUPEE
 from ..journal.book_record import BookRecord
 from ..journal.reader import Reader
 from .finding import Answer

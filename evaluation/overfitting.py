@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..core.bars import Floats
+from ..core.market.bars import Floats
 
 BLOCKS = 16
 

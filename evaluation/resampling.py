@@ -10,7 +10,7 @@ import numpy as np
 from arch.bootstrap import MCS, SPA, StationaryBootstrap, optimal_block_length
 from scipy.stats import norm, t
 
-from ..core.bars import Floats, Ints
+from ..core.market.bars import Floats, Ints
 
 SEED = 0
 DRAWS = 2000

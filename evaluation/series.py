@@ -6,7 +6,7 @@ from itertools import dropwhile
 
 import numpy as np
 
-from ..core.bars import BPS, RUPEE, Floats
+from ..core.market.bars import BPS, RUPEE, Floats
 from ..core.records import BookDay
 
 DAY = np.dtype(
@@ -32,7 +32,7 @@ class DailySeries:
     @classmethod
     def of(
         cls, days: Sequence[BookDay], worst_day_bps: float | None = None, is_estimated: bool = False
-    ) -> "DailySeries":
+    ) -> DailySeries:
         rows = [
             (
                 *(day.date, day.marked_paise, day.excess_paise or 0, day.paid_paise, _size(day)),
@@ -72,11 +72,11 @@ class DailySeries:
         """Return a column's total over the total of what was held."""
         return BPS * float(self[column].sum() / self["size"].sum())
 
-    def first(self, days: int) -> "DailySeries":
+    def first(self, days: int) -> DailySeries:
         last_date = str(self["date"][days - 1]) if 0 < days < len(self) else self.last_date
         return replace(self, days=self.days[:days], last_date=last_date)
 
-    def through(self, date: str) -> "DailySeries":
+    def through(self, date: str) -> DailySeries:
         days = self.days[: self["date"].searchsorted(np.datetime64(date), "right")]
         return replace(self, days=days, last_date=min(date, self.last_date))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.bars import BPS, RUPEE, Floats
+from ..core.market.bars import BPS, RUPEE, Floats
 from ..core.times import local
 from ..journal.book_record import BookRecord
 from ..journal.reader import BOOK, Reader

@@ -37,7 +37,7 @@ class Trial:
     """What its bet had grown to on its last day. Without a series, it counts as worthless."""
 
     @classmethod
-    def of(cls, version: str, kind: str, name: str, series: DailySeries) -> "Trial":
+    def of(cls, version: str, kind: str, name: str, series: DailySeries) -> Trial:
         trial = cls((version,), kind, name, daily_sharpe(series["net"]), len(series), "", series)
         return replace(trial, wealth=trial.wealth_on(series.last_date, 0)) if series else trial
 
@@ -51,7 +51,7 @@ class Trial:
         wealth = (self._bet if is_whole else bet_on_profit(series)).wealth(mean_bps)
         return min(wealth, bet_on_skill(series).wealth()) if series.is_long_overnight else wealth
 
-    def is_start_of(self, other: "Trial") -> bool:
+    def is_start_of(self, other: Trial) -> bool:
         """Say whether `other` did just what this did on all of this one's days."""
         assert self.series and other.series
         if not other._results.startswith(self._results):

@@ -74,10 +74,10 @@ def verdicts(journal: Reader, home: Path) -> list[Verdict]:
     ]
 
 
-def judge_run(journal: "Journal", run: int, home: Path) -> None:
+def judge_run(journal: Journal, run: int, home: Path) -> None:
     """Keep the run's verdicts for the SQL view, redo any of format 1, and count its trials."""
     outdated = journal.db.execute("SELECT DISTINCT run FROM last_verdicts WHERE net IS NULL")
-    readers = [Reader(journal.db.conn, each) for each in (*(old for (old,) in outdated), run)]
+    readers = [Reader(journal.db, each) for each in (*(old for (old,) in outdated), run)]
     rows = [
         (reader.run, *(getattr(verdict, column) for column in STORED))
         for reader in readers
@@ -86,7 +86,7 @@ def judge_run(journal: "Journal", run: int, home: Path) -> None:
     with journal.db.atomic():
         columns, marks = ", ".join(STORED), ", ?" * len(STORED)
         insert = f"INSERT OR REPLACE INTO last_verdicts (run, {columns}) VALUES (?{marks})"
-        journal.db.conn.executemany(insert, rows)
+        journal.db.executemany(insert, rows)
     trials = [
         _trial(record, _mode(reader))
         for reader in readers

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.bars import BPS, RUPEE
+from ..core.market.bars import BPS, RUPEE
 from .betting import DEVIATIONS, Bet
 from .finding import Finding
 

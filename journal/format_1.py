@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from datetime import date, datetime, time
 from typing import Any
 
-from ..core.bars import BPS
+from ..core.market.bars import BPS
 from ..core.records import BookDay
-from ..core.risk import TYPICAL_CORRELATION, TYPICAL_VOLATILITY_BPS
 from ..core.times import FULL_SESSION_SECONDS
+from ..core.trading.risk import TYPICAL_CORRELATION, TYPICAL_VOLATILITY_BPS
 from ..core.trading.timing import Timing
 
 SESSION_CLOSE = time(15, 30)

@@ -17,8 +17,8 @@ from ..core import records
 from ..core.errors import InputError
 from ..core.events import Configure
 from . import views
+from .database import Database
 from .format import APPLICATION_ID, FORMAT_VERSION, back_up, format_version
-from .library import Database, Migrations
 
 ROWS_AN_INSERT = 50  # twice as fast as one, and few enough sizes for the statement cache
 # Parents come before their children.
@@ -38,22 +38,7 @@ TABLES: dict[type[records.Record], str] = {
     records.Alarm: "log_alarms",
 }
 
-migrations = Migrations("costwall")
-
-
-@migrations()
-def first(db: Database) -> None:
-    _migrate(db, 1, "0001_first.sql")
-
-
-@migrations()
-def marks(db: Database) -> None:
-    _migrate(db, 2, "0002_marks.sql")
-
-
-def _migrate(db: Database, version: int, script: str) -> None:
-    db.executescript(files(__package__).joinpath(script).read_text(encoding="utf-8"))
-    db.execute(f"PRAGMA user_version = {version}")
+MIGRATIONS = ("0001_first.sql", "0002_marks.sql")
 
 
 class Journal:
@@ -62,9 +47,11 @@ class Journal:
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA foreign_keys = ON")
         with db.atomic():
-            if migrations.pending(db):
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            for script in MIGRATIONS[version:]:
+                db.executescript(files(__package__).joinpath(script).read_text(encoding="utf-8"))
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                migrations.apply(db)
+                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             self._refresh_views()
 
     @cached_property
@@ -98,7 +85,7 @@ class Journal:
         self.db.execute("INSERT INTO log_run_order VALUES (?)", [run])
 
     def add_books(self, run: int, setup: Configure) -> None:
-        self.db.conn.executemany(
+        self.db.executemany(
             "INSERT OR IGNORE INTO log_books VALUES (?, ?, ?, ?)",
             [
                 (run, name, spec.version, spec.settings.model_dump_json(exclude_none=True))
@@ -116,7 +103,7 @@ class Journal:
             for first in range(0, len(rows), ROWS_AN_INSERT):
                 some = rows[first : first + ROWS_AN_INSERT]
                 insert = f"INSERT INTO {table} (run, {', '.join(kind._fields)}) VALUES "
-                self.db.conn.execute(insert + ",".join([marks] * len(some)), [*chain(*some)])
+                self.db.execute(insert + ",".join([marks] * len(some)), [*chain(*some)])
 
     def _refresh_views(self) -> None:
         stored = dict(self.db.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'view'"))
@@ -134,12 +121,12 @@ def open_journal(path: Path) -> Iterator[Journal]:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(filelock.FileLock(f"{path}.lock", blocking=False))
-            db = Database(stack.enter_context(closing(sqlite3.connect(path))))
-            version = format_version(db.conn, path)
+            db = stack.enter_context(closing(Database(path)))
+            version = format_version(db, path)
             if 0 < version < FORMAT_VERSION:
-                back_up(db.conn, path.with_name(f"{path.name}.format-{version}.bak"))
+                back_up(db, path.with_name(f"{path.name}.format-{version}.bak"))
             db.execute("PRAGMA page_size = 16384")  # an interval of bars takes fewer writes
-            db.enable_wal()
+            db.execute("PRAGMA journal_mode = WAL")
             journal = Journal(db)
         except filelock.Timeout:
             raise InputError(

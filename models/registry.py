@@ -202,7 +202,7 @@ def _checked(read: Callable[[str], bytes], source: Path) -> StoredModel:
     def content(file: str) -> bytes:
         try:
             return read(file)
-        except (FileNotFoundError, KeyError):
+        except FileNotFoundError, KeyError:
             raise _damaged(source, f"it has no {file}") from None
 
     card = _decode(content(CARD_FILE), Card, source / CARD_FILE)

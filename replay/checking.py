@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..core.bars import DayBars, Flags, Ints
-from ..core.listing import Action
+from ..core.market.bars import DayBars, Flags, Ints
+from ..core.market.listing import Action
 from ..core.rules.market import Rules
 from ..core.times import day_of, local
 from .reading.rows import DAILY

@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from ..core.bars import DayBars
 from ..core.errors import InputError, NoBarsThen
+from ..core.market.bars import DayBars
 from ..core.rules.market import Rules
 from .reading.basis import adjusted_through
 from .reading.history import Batch, read_batches, whole_days

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from ..core.bars import BPS, SYNTHETIC_PREFIX, Columns, DayBars, Floats
 from ..core.errors import InputError
+from ..core.market.bars import BPS, SYNTHETIC_PREFIX, Columns, DayBars, Floats
 from ..core.rules.market import Rules
 from ..core.times import FULL_SESSION_SECONDS, instant
 from ..core.validation import Section

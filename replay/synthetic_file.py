@@ -11,8 +11,8 @@ from numpy.random import Generator
 from pyarrow.csv import CSVWriter
 from pyarrow.parquet import ParquetWriter
 
-from ..core.bars import PRICES, Columns, DayBars, Ints
 from ..core.errors import InputError
+from ..core.market.bars import PRICES, Columns, DayBars, Ints
 
 WRITERS = {".parquet": ParquetWriter, ".csv": CSVWriter}
 FAULT_RATE = 0.001  # of each kind

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from ..core.bars import BPS
 from ..core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS
+from ..core.market.bars import BPS
 from ..core.trading.orders import SLIPPAGE, WALKED
 from ..evaluation.series import DailySeries
 from ..evaluation.wording import UNTRADABLE, plural

@@ -18,11 +18,11 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from ..core.atomic import replacing
 from ..core.errors import InputError
-from ..daemon.lineup import code_version
+from ..runner.loading import code_version
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-Finished = Generator[tuple[str, bytes], None, None]
+Finished = Generator[tuple[str, bytes]]
 
 ATTEMPTS = 3
 ARRAY = 1
@@ -59,7 +59,7 @@ def run_tasks(
     for key, _ in keyed:
         try:
             results[key] = decoder.decode((cache / key).read_bytes())
-        except (FileNotFoundError, msgspec.DecodeError):
+        except FileNotFoundError, msgspec.DecodeError:
             continue
     if pending := {key: task for key, task in keyed if key not in results}:
         total = len(results) + len(pending)

@@ -35,7 +35,7 @@ class Series(Struct):
     """With `low`, an interval around each value."""
 
     @classmethod
-    def of_means(cls, name: str, means: Sequence[Mean]) -> "Series":
+    def of_means(cls, name: str, means: Sequence[Mean]) -> Series:
         figures = (
             [number(getattr(each, end)) for each in means] for end in ("value", "low", "high")
         )

@@ -1,6 +1,5 @@
 """Replay a grid of one book's settings, without a journal and many variants to a reading."""
 
-import asyncio
 import math
 import shutil
 from collections.abc import Callable, Sequence
@@ -14,15 +13,16 @@ from ..core.events import BookSpec, Configure, Event
 from ..core.records import BookDay, Decision, MarketDay, Record
 from ..core.rules.market import Rules
 from ..core.trading.settings import BookSettings
-from ..daemon.lineup import Lineup, load_lineup, open_universe
-from ..daemon.replaying import play, read_for
-from ..daemon.runner import Recorder
 from ..daemon.settings import Settings
 from ..evaluation.finding import Answer
 from ..evaluation.ledger import record_and_judge
 from ..evaluation.series import DailySeries
 from ..evaluation.trials import Trial
 from ..replay.reading.options import ReadOptions
+from ..replay.replaying import play, read_for
+from ..replay.universe.store import Universe
+from ..runner.loading import LoadedBooks
+from ..runner.loop import Recorder
 from ..strategies.loading import BUILT_IN, load_book
 from .executor import run_tasks
 
@@ -64,7 +64,7 @@ def sweep(
     progress: Callable[[float], None] | None = None,
 ) -> Swept:
     """Replay each distinct variant, and enter it in the ledger."""
-    setup = load_lineup(settings.model_copy(update={"books": variants})).configure
+    setup = settings.model_copy(update={"books": variants}).load_books().configure
     first_of_version = {setup.books[label].version: label for label in reversed(variants)}
     labels = [label for label in variants if first_of_version[setup.books[label].version] == label]
     if len(labels) < 2:
@@ -72,7 +72,7 @@ def sweep(
 
     span = replace(span, paths=[path.resolve() for path in span.paths])
     folders = str(settings.folder.resolve()), str(settings.home.resolve())
-    universe_folder = open_universe(settings.home, setup).folder.resolve()
+    universe_folder = Universe.for_books(settings.home, setup).folder.resolve()
     batches = [
         _Batch(span, Configure(books, setup.rules), universe_folder, *folders)
         for books in _deal({label: setup.books[label] for label in labels})
@@ -121,9 +121,9 @@ def _replay_batch(batch: _Batch) -> Swept:
             raise InputError("The strategy or its model changed during the sweep. Run it again.")
         strategies[label] = loaded.strategy
     kept = _DayRecorder(setup)
-    lineup = Lineup(rules, setup, strategies, open_universe(Path(batch.home), setup))
-    days = read_for(lineup, span.paths, span.options, span.first, span.last)
-    asyncio.run(play(days, lineup, kept, span.first))
+    batch_books = LoadedBooks(rules, setup, strategies, Universe.for_books(Path(batch.home), setup))
+    days = read_for(batch_books, span.paths, span.options, span.first, span.last)
+    play(days, batch_books, kept, span.first)
     for label, failure in kept.failures.items():
         if label not in kept.ranked:
             raise InputError(

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.bars import Floats
 from ..core.errors import InputError
+from ..core.market.bars import Floats
 from ..evaluation.ledger import read_trials
 from ..evaluation.overfitting import overfitting_probability, winners_ranks
 from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value

@@ -1,7 +1,7 @@
 import numpy as np
 
-from ..core.bars import Floats
 from ..core.errors import InputError
+from ..core.market.bars import Floats
 from ..core.strategy import Forecast, Past, Strategy, checked_forecast
 from ..models.state.model import StateModel
 from .state import State

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from ..core.bars import MAX_NAMES
 from ..core.errors import InputError
 from ..core.events import BookSpec
-from ..core.foreign import closes_after_nse
+from ..core.market.bars import MAX_NAMES
+from ..core.market.foreign import closes_after_nse
 from ..core.strategy import MAX_LOOKBACK_DAYS, MAX_LOOKBACK_MINUTES, Strategy
 from ..core.trading.settings import BookSettings
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from xxhash import xxh3_64_intdigest
 
-from ..core.bars import BPS, Floats
 from ..core.errors import InputError
+from ..core.market.bars import BPS, Floats
 from ..core.strategy import (
     BARRIER_COLUMNS,
     INTERVAL_COLUMNS,
@@ -34,7 +34,7 @@ DRAWS = 2000
 NEAREST_BPS = 0.1
 
 
-class Fanned:
+class WithPathForecast:
     lookback_minutes = PAST_MINUTES + FRESH_SECONDS // 60
 
     def __init__(self, strategy: Strategy, settings: BookSettings, home: Path) -> None:

@@ -68,13 +68,13 @@ def load_book(name: str, settings: BookSettings, folder: Path, home: Path) -> Lo
     spec = book_spec(name, settings, _version(settings, type(strategy), source), strategy)
     if not settings.paths:
         return LoadedBook(spec, strategy)
-    from .fanned import Fanned
+    from .fanned import WithPathForecast
 
     try:
-        fanned = Fanned(strategy, settings, home)
+        fanned = WithPathForecast(strategy, settings, home)
     except InputError as error:
         raise InputError(f"books.{name}.paths: {error}") from None
-    version = _version(fanned.settings, type(strategy), source + _source(Fanned))
+    version = _version(fanned.settings, type(strategy), source + _source(WithPathForecast))
     minutes = max(spec.lookback_minutes, fanned.lookback_minutes)
     spec = replace(spec, settings=fanned.settings, version=version, lookback_minutes=minutes)
     return LoadedBook(spec, fanned)

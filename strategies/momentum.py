@@ -1,4 +1,4 @@
-from ..core.bars import BPS, Floats
+from ..core.market.bars import BPS, Floats
 from ..core.strategy import Past
 
 

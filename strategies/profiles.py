@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.bars import Floats
 from ..core.errors import InputError
+from ..core.market.bars import Floats
 from ..core.strategy import WEIGHT, Forecast, Past
 from ..core.validation import nearest
 from ..models.daily.model import DailyModel, ReadsMarket

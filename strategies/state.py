@@ -1,6 +1,6 @@
 import numpy as np
 
-from ..core.bars import Floats
+from ..core.market.bars import Floats
 from ..core.strategy import Forecast, Past
 from ..models.state.model import StateModel
 

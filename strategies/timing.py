@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.bars import Floats
 from ..core.errors import InputError
+from ..core.market.bars import Floats
 from ..core.strategy import MAX_LOOKBACK_DAYS, WEIGHT, Forecast, Past
 from ..core.validation import nearest
 from ..evaluation.sharpe import DAYS_A_YEAR

@@ -153,7 +153,7 @@ def _print_set_aside(reasons: Counter[str]) -> None:
         print(f"Set aside: {', '.join(f'{n:,} {reason}' for reason, n in reasons.most_common())}.")
 
 
-def _print_conflicts(added: "Added") -> None:
+def _print_conflicts(added: Added) -> None:
     if not added.conflicting:
         return
     named = [
@@ -170,7 +170,7 @@ def _print_conflicts(added: "Added") -> None:
         )
 
 
-def _print_check(check: "Check") -> None:
+def _print_check(check: Check) -> None:
     findings = check.findings()
     names = sum(row.finding == "coverage" for row in findings)
     length, span = spell_length(check.seconds).capitalize(), f"{check.days[0]} to {check.days[-1]}"

@@ -42,7 +42,7 @@ def fetch(
     import time
 
     from ...core.times import day_of
-    from ...daemon.feeds.choosing import make_archive
+    from ...daemon.feeds.factory import make_archive
     from ...daemon.feeds.fetching import Fetcher, finished_sessions
     from ...daemon.feeds.refusals import explain_refusals
     from ...daemon.feeds.settings import TickFeedSettings
@@ -87,7 +87,7 @@ def fetch(
         raise InputError(f"{archive.source} refused {explain_refusals(result.refused)}{others}")
 
 
-def _report(heading: str, result: "Fetched") -> None:
+def _report(heading: str, result: Fetched) -> None:
     from ...daemon.feeds.refusals import name_some
 
     added = result.added

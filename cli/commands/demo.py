@@ -56,7 +56,7 @@ def demo(
     write_and_announce(journal, folder, folder / REPORT_NAME)
 
 
-def _train_if_needed(settings: "Settings") -> None:
+def _train_if_needed(settings: Settings) -> None:
     """Train on earlier days of other stocks, which have the same edge planted in them."""
     from ...models.registry import Registry
     from ...models.state.spec import SIZES

@@ -40,7 +40,7 @@ def forecast(
         print_rows(COLUMNS, (row for outlook in outlooks for row in outlook.rows()), form)
 
 
-def _print(outlook: "Outlook") -> None:
+def _print(outlook: Outlook) -> None:
     from ...research.daily.outlook import COLUMNS
     from ...research.daily.tables import SKILL_COLUMNS, SKILL_NOTE
 

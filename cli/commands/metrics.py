@@ -68,7 +68,7 @@ def metrics(
             _print_book(each, verdict)
 
 
-def _print_book(book: "Metrics", verdict: "Verdict") -> None:
+def _print_book(book: Metrics, verdict: Verdict) -> None:
     from ...evaluation.slices import Slice
 
     out = console()
@@ -87,7 +87,7 @@ def _print_book(book: "Metrics", verdict: "Verdict") -> None:
     out.print()
 
 
-def _figures(book: "Metrics") -> dict[str, str]:
+def _figures(book: Metrics) -> dict[str, str]:
     figures = {"Net": f"₹{book.net:+,.2f}"}
     if still_open := book.net_of_open_positions:
         figures["Net"] += (

@@ -100,14 +100,14 @@ def import_model(
     print(f"Imported '{card.name}' ({card.hash}). It forecasts days after {card.cutoff}.")
 
 
-def _registry(config: Path | None) -> "Registry":
+def _registry(config: Path | None) -> Registry:
     from ...daemon.settings import load_settings
     from ...models.registry import Registry
 
     return Registry(load_settings(config).home)
 
 
-def _announce(move: "Move") -> None:
+def _announce(move: Move) -> None:
     print(
         f"'{move.name}' is the {move.kind} champion. A running daemon takes it up when it "
         "next prepares a trading day."

@@ -57,7 +57,7 @@ def status(
             time.sleep(WATCH_SECONDS)
 
 
-def _add_book_command(action: "BookAction", summary: str) -> None:
+def _add_book_command(action: BookAction, summary: str) -> None:
     @app.command(action, help=summary, rich_help_panel=LIVE)
     def command(
         book: BookOption = None, journal: JournalOption = None, config: ConfigOption = None
@@ -146,7 +146,7 @@ def test(config: ConfigOption = None) -> None:
     raise typer.Exit(int(failed))
 
 
-def _status(journal: Path) -> "Status":
+def _status(journal: Path) -> Status:
     from ...report.status import read_status
 
     with read_journal(journal) as reader:
@@ -156,7 +156,7 @@ def _status(journal: Path) -> "Status":
     return current
 
 
-def _send(request: "Request", journal: Path) -> None:
+def _send(request: Request, journal: Path) -> None:
     from ...daemon.live.commands import queue
 
     current = _status(journal)

@@ -29,7 +29,7 @@ def publish(
     """Play bars to an MQTT broker, as a live feed would send them."""
     import asyncio
 
-    from ...core.daily_bars import is_daily, shows_trading
+    from ...core.market.daily_bars import is_daily, shows_trading
     from ...daemon.feeds.publishing import choose_broker, publish
     from ...daemon.settings import load_settings
     from ...replay.source import holds_daily_bars, read_daily, read_days

@@ -35,27 +35,26 @@ def replay(
 
 def replay_and_print(
     paths: list[Path],
-    settings: "Settings",
+    settings: Settings,
     journal: Path,
     options: ReadOptions,
     first: date | None = None,
     last: date | None = None,
     shows_reading: bool = False,
 ) -> None:
-    from ...daemon.lineup import load_lineup
-    from ...daemon.replaying import replay_files
     from ...journal.reader import check_range, read_journal
+    from ...replay.replaying import replay_files
     from ..logs import start_logging
     from ..output import progress_bar
     from ..summary import print_summary
 
     start_logging()
     check_range(first, last)
-    lineup = load_lineup(settings)
+    loaded = settings.load_books()
     reading = showing_reading if shows_reading else nullcontext
     with reading(options) as options, progress_bar("Replaying") as progress:
         run, is_new = replay_files(
-            paths, options, lineup, journal, settings.home, first, last, progress
+            paths, options, loaded, journal, settings.home, first, last, progress
         )
     with read_journal(journal, run) as reader:
         print_summary(reader)

@@ -100,7 +100,7 @@ def _parse(model: type[Lists], lists: dict[str, list[str] | None], **others: str
 
 
 def _run(
-    answer: Callable[["Subject"], "StudyResult"],
+    answer: Callable[[Subject], StudyResult],
     history: History,
     book: str | None,
     config: Path | None,

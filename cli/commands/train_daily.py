@@ -90,7 +90,7 @@ def train_cross_section(
 
 def _train(
     name: str,
-    recipe: "Recipe",
+    recipe: Recipe,
     history: History,
     config: Path | None,
     until: date | None,
@@ -129,12 +129,12 @@ def _train(
 
 def read_history(
     history: History,
-    settings: "Settings",
+    settings: Settings,
     until: date | None,
-    inputs: "Inputs | None" = None,
+    inputs: Inputs | None = None,
     sectors: Path | None = None,
     sentiment: bool = False,
-) -> "DailyHistory":
+) -> DailyHistory:
     """Read a model's `inputs`, or without them those that a new model would have."""
     from ...replay.source import read_daily
     from ...replay.universe.store import Universe
@@ -155,7 +155,7 @@ def read_history(
     return daily
 
 
-def choose_models(settings: "Settings", named: str | None) -> list["DailyModel"]:
+def choose_models(settings: Settings, named: str | None) -> list[DailyModel]:
     from ...models.daily.model import DailyModel
     from ...models.registry import CHAMPION, Registry
     from ...research.daily.upkeep import CHALLENGER

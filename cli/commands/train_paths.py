@@ -67,7 +67,7 @@ def train_paths(
     )
 
 
-def read_sample(history: History, settings: "Settings", until: date | None) -> "Sample":
+def read_sample(history: History, settings: Settings, until: date | None) -> Sample:
     from ...replay.source import read_days
     from ...research.paths.origins import collect
 

@@ -73,9 +73,7 @@ def train_state(
     train_and_print(name, examples, recipe, seeds, Pool(settings.home, workers, scheduler))
 
 
-def train_and_print(
-    name: str, examples: "Examples", recipe: "Recipe", seeds: int, pool: "Pool"
-) -> None:
+def train_and_print(name: str, examples: Examples, recipe: Recipe, seeds: int, pool: Pool) -> None:
     from ...research.state.training import train_state
     from ..studies import print_tables
 
@@ -93,7 +91,7 @@ def train_and_print(
         out.print(f"`costwall models promote {name}` makes it the champion.")
 
 
-def choose_book(settings: "Settings", named: str | None, model: str | None = None) -> str:
+def choose_book(settings: Settings, named: str | None, model: str | None = None) -> str:
     from ...core.validation import nearest
     from ...strategies.loading import MODEL_STRATEGIES
 
@@ -105,9 +103,7 @@ def choose_book(settings: "Settings", named: str | None, model: str | None = Non
     return named or (*naming, *modelled, *books)[0]
 
 
-def read_examples(
-    history: History, settings: "Settings", book: str, until: date | None
-) -> "Examples":
+def read_examples(history: History, settings: Settings, book: str, until: date | None) -> Examples:
     from ...replay.source import read_days
     from ...research.state.examples import collect
     from ..logs import start_logging

@@ -14,7 +14,7 @@ from ..options import ConfigOption, Format, FormatOption, parse_date
 from ..output import console, print_rows
 
 if TYPE_CHECKING:
-    from ...core.listing import Action
+    from ...core.market.listing import Action
 
 universe = group("universe", "Import and inspect NSE's and Zerodha's lists of names.", HISTORY)
 
@@ -80,7 +80,7 @@ def show(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show what books are told of each name on one day."""
-    from ...core.listing import index_key
+    from ...core.market.listing import index_key
     from ...daemon.settings import load_settings
     from ...replay.universe.store import Universe
 
@@ -111,7 +111,7 @@ def show(
         console(stderr=True).print(note)
 
 
-def _describe(action: "Action") -> str:
+def _describe(action: Action) -> str:
     ratio = f"{action.before} to {action.after} shares" if action.before else "no known ratio"
     return f"{action.ex_date} {action.kind}, {ratio}"
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bars import BPS, Floats
 from ..errors import InputError
-from ..history import DaySummary
-from ..risk import LEAST_VOLATILITY_BPS
+from ..market.bars import BPS, Floats
+from ..market.history import DaySummary
 from ..rules.market import Rules
 from ..rules.tables import tick_is_plausible
+from ..trading.risk import LEAST_VOLATILITY_BPS
 from .spread import shrunk_spreads
 
 

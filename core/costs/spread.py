@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bars import BPS, PRICES, Columns, Flags, Floats, Ints
+from ..market.bars import BPS, PRICES, Columns, Flags, Floats, Ints
 
 Singles = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bars import BPS, RUPEE, Floats
+from ..market.bars import BPS, RUPEE, Floats
 from ..rules.charges import Paise, Tariff
 from ..scalars import Number, larger, rounded, rounded_up, square_root
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..bars import RUPEE
+from ..market.bars import RUPEE
 from ..scalars import larger, smaller
 from .tables import Brokerage, Gst, Levy
 
@@ -28,10 +28,10 @@ class Charges(NamedTuple):
     gst: Paise = 0
     other: Paise = 0
 
-    def plus(self, more: "Charges") -> "Charges":
+    def plus(self, more: Charges) -> Charges:
         return Charges(*map(operator.add, self, more))
 
-    def minus(self, less: "Charges") -> "Charges":
+    def minus(self, less: Charges) -> Charges:
         return Charges(*map(operator.sub, self, less))
 
 
@@ -56,7 +56,7 @@ class Tariff:
     gst_on_sebi_fee: bool
 
     @classmethod
-    def from_rows(cls, plan: Brokerage, levies: list[Levy], gst: Gst) -> "Tariff":
+    def from_rows(cls, plan: Brokerage, levies: list[Levy], gst: Gst) -> Tariff:
         per_crore = RATE_SCALE // 10**7
         return cls(
             brokerage_rate=_percent(plan.percent),

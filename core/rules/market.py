@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..bars import Floats
 from ..errors import InputError
+from ..market.bars import Floats
 from ..times import instant
 from ..validation import nearest
 from .charges import Tariff

@@ -18,8 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from ..bars import VENDOR_MARKS
 from ..errors import InputError
+from ..market.bars import VENDOR_MARKS
 from ..toml import parse_toml
 from ..validation import ClockTime, Section, explain
 
@@ -244,7 +244,7 @@ class Tables(Section):
                 raise ValueError(f"rows {first} and {number} are both for {subject}; make them one")
         return rows
 
-    def overlaid_with(self, extra: "Tables") -> "Tables":
+    def overlaid_with(self, extra: Tables) -> Tables:
         _refuse_lost_holidays(self.years, extra.years)
         merged = {}
         for table in Tables.model_fields:

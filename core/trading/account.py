@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-from ..bars import RUPEE
 from ..events import BookSpec
+from ..market.bars import RUPEE
 from .benchmark import Benchmark
 from .marks import Ungraded
 from .trade import Trade

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
-from ..adjustments import Seen, explain_gap, is_jump
-from ..bars import BPS, RUPEE, Floats
-from ..history import MEMORY_DAYS, DaySummary, aligned
-from ..listing import Listing
-from ..risk import deviation, standardised, volatility
+from ..market.adjustments import Seen, explain_gap, is_jump
+from ..market.bars import BPS, RUPEE, Floats
+from ..market.history import MEMORY_DAYS, DaySummary, aligned
+from ..market.listing import Listing
 from .exposure import Held, Holding, risk_by_plan
 from .marks import prices_of
+from .risk import deviation, standardised, volatility
 from .timing import Timing
 
 

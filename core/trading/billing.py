@@ -1,6 +1,6 @@
 """What a position owes, or gets back, when it ends as another product than it began as."""
 
-from ..market import Market
+from ..market.day import Market
 from ..rules.charges import Charges
 from .orders import bill_side
 from .plan import Plan

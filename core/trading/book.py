@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from ..bars import BPS, Columns, Floats, Ints
 from ..errors import InputError
 from ..events import ForecastMade, Job
-from ..history import DaySummary
-from ..market import Market
+from ..market.bars import BPS, Columns, Floats, Ints
+from ..market.day import Market
+from ..market.history import DaySummary
 from ..records import (
     BookDay,
     ClosedTrade,
@@ -30,7 +30,6 @@ from ..records import (
     Record,
     UnrankedName,
 )
-from ..schedule import decision_time, exit_time
 from ..strategy import INTERVAL_COLUMNS, WEIGHT, Past
 from . import holding
 from .account import Account
@@ -38,12 +37,13 @@ from .candidates import Candidates, find_candidates
 from .desk import Desk
 from .eligibility import NO_BARS, TOO_FEW_DAYS, why_nothing_ranked
 from .exposure import Held, Opening, intraday_figures
-from .guard import PASSING_REFUSALS, Guard
 from .limits import below_one_lot
 from .marks import Ungraded
 from .plan import Plan
 from .position import ExitCause
 from .ranking import Grade, calibration, choose, grade
+from .risk_checks import PASSING_REFUSALS, Guard
+from .schedule import decision_time, exit_time
 from .trade import ENTRY_LIFE_SECONDS, Trade
 
 
@@ -125,12 +125,12 @@ class Book:
             )
             return self._record_decision(job, "missed", "the daemon was down or late")
         try:
-            outlook = market.outlook(job.due)
-            if outlook is None or not outlook.today.symbols:
+            snapshot = market.snapshot(job.due)
+            if snapshot is None or not snapshot.today.symbols:
                 return self._record_decision(job, "nothing_ranked", NO_BARS)
             if settings.hold_days and market.days_known < spec.lookback_days:
                 return self._record_decision(job, "nothing_ranked", TOO_FEW_DAYS)
-            candidates = find_candidates(spec, market, outlook, job.due)
+            candidates = find_candidates(spec, market, snapshot, job.due)
         except InputError as error:
             return self._fail(job, str(error))
         self._record_unranked(candidates.left_out)
@@ -251,8 +251,8 @@ class Book:
         self._only_watching = True
         spec, market = self.account.spec, self._market
         with suppress(InputError):  # the next decision will say what is wrong
-            if not job.late and (outlook := market.outlook(job.due)) and outlook.today.symbols:
-                candidates = find_candidates(spec, market, outlook, job.due)
+            if not job.late and (snapshot := market.snapshot(job.due)) and snapshot.today.symbols:
+                candidates = find_candidates(spec, market, snapshot, job.due)
                 if candidates.past.symbols and not candidates.stale:
                     self.awaiting = job, candidates
 

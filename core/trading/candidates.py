@@ -5,21 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bars import BPS, Columns, Flags, Floats, Ints
 from ..costs.estimates import Estimates
 from ..costs.wall import half_spread_paise, order_impact_paise, value_paise, wall_bps
 from ..events import BookSpec, ForecastMade
-from ..history import with_last_closes
-from ..market import Market, Outlook
-from ..risk import LEAST_VOLATILITY_BPS
+from ..market.bars import BPS, Columns, Flags, Floats, Ints
+from ..market.day import DecisionSnapshot, Market
+from ..market.history import with_last_closes
 from ..rules.futures import Contract, are_indices, contract_after
-from ..schedule import exit_time
 from ..strategy import BARRIER_COLUMNS, Past, read_only, read_only_columns
 from ..times import local
 from .eligibility import NOT_NAMED, daily_reasons, intraday_reasons, stale_series
 from .exits import EPSILON
 from .orders import SLIPPAGE, Liquidity
 from .plan import Plan, sized
+from .risk import LEAST_VOLATILITY_BPS
+from .schedule import exit_time
 from .settings import BookSettings
 
 
@@ -72,9 +72,11 @@ class Candidates:
         return sized(plan)
 
 
-def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) -> Candidates:
+def find_candidates(
+    spec: BookSpec, market: Market, snapshot: DecisionSnapshot, due: int
+) -> Candidates:
     assert market.tape
-    settings, session, today = spec.settings, market.session, outlook.today
+    settings, session, today = spec.settings, market.session, snapshot.today
     is_daily = settings.hold_days is not None
     rows = max(spec.lookback_days, is_daily)
 
@@ -86,16 +88,16 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
     if is_daily:
         exits_due, fees = [0, 0], [0, 0]
         indices = np.array(are_indices(market.rules, today.symbols))
-        estimates = _for_holding(outlook, indices, settings, market)
-        reasons = daily_reasons(spec, market, outlook, indices)
+        estimates = _for_holding(snapshot, indices, settings, market)
+        reasons = daily_reasons(spec, market, snapshot, indices)
     else:
         exits_due = [exit_time(settings, session, due, close) or 0 for close in closes]
         fees = [
             market.square_off_paise(settings.broker, bool(k), t) for k, t in enumerate(exits_due)
         ]
-        estimates = outlook.estimates
+        estimates = snapshot.estimates
         history = market.lookback(today, today.symbols, rows, with_today=False).columns
-        reasons = intraday_reasons(spec, market, outlook, history, np.take(exits_due, kinds))
+        reasons = intraday_reasons(spec, market, snapshot, history, np.take(exits_due, kinds))
     names = np.flatnonzero(reasons == "")
     symbols, kinds = tuple(map(today.symbols.__getitem__, names.tolist())), kinds[names]
     estimates = Estimates(**{field: values[names] for field, values in vars(estimates).items()})
@@ -105,7 +107,7 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
     else:
         days, daily = market.lookback(today, today.symbols, rows, with_today=False)
         daily = {column: values[:, names] for column, values in daily.items()}
-    series = _series(spec, market, outlook, rows)
+    series = _series(spec, market, snapshot, rows)
     futures = symbols if settings.traded_product == "futures" else ()
     contracts = [contract_after(market.rules, symbol, session.day) for symbol in futures]
     price = today.prices["close"][names]
@@ -115,7 +117,7 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
         settings, market, due, symbols, shares, price, estimates, np.take(fees, kinds)
     )
 
-    earlier = with_last_closes(outlook.earlier, spec.lookback_minutes)
+    earlier = with_last_closes(snapshot.earlier, spec.lookback_minutes)
     kept = [day.closes for day in earlier if day.closes]
 
     past = Past(
@@ -123,12 +125,12 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
         symbols=symbols,
         bar_seconds=market.tape.seconds,
         bars=read_only_columns(
-            {name: values.take(names, 1) for name, values in outlook.bars.items()}
+            {name: values.take(names, 1) for name, values in snapshot.bars.items()}
         ),
         daily=read_only_columns(daily),
         first_open=read_only(today.prices["open"][names]),
         last_close=read_only(price),
-        previous_close=read_only(outlook.previous_close[names]),
+        previous_close=read_only(snapshot.previous_close[names]),
         wall_bps=read_only(wall),
         spread_bps=read_only(np.maximum(spread, estimates.tick) / price * BPS),
         volatility_bps=read_only(estimates.volatility_bps),
@@ -150,18 +152,18 @@ def find_candidates(spec: BookSpec, market: Market, outlook: Outlook, due: int) 
         closes=np.take(closes, kinds),
         estimated_spread_bps=estimates.spread_bps,
         spread_sources=estimates.spread_source,
-        recent_moves=outlook.moves.take(names, 1),
+        recent_moves=snapshot.moves.take(names, 1),
         contracts=contracts,
         left_out={today.symbols[name]: str(reasons[name]) for name in left_out},
         stale=stale_series(spec, series["close"]) if series else [],
     )
 
 
-def _series(spec: BookSpec, market: Market, outlook: Outlook, rows: int) -> Columns:
+def _series(spec: BookSpec, market: Market, snapshot: DecisionSnapshot, rows: int) -> Columns:
     if not spec.series:
         return {}
     is_daily = spec.settings.hold_days is not None
-    columns = market.lookback(outlook.today, spec.series, rows, with_today=is_daily).columns
+    columns = market.lookback(snapshot.today, spec.series, rows, with_today=is_daily).columns
     unknown = np.zeros(columns["close"].shape, np.bool_)
     if is_daily:
         unknown[-1] = [symbol in spec.closes_later for symbol in spec.series]
@@ -169,11 +171,11 @@ def _series(spec: BookSpec, market: Market, outlook: Outlook, rows: int) -> Colu
 
 
 def _for_holding(
-    outlook: Outlook, indices: Flags, settings: BookSettings, market: Market
+    snapshot: DecisionSnapshot, indices: Flags, settings: BookSettings, market: Market
 ) -> Estimates:
     """Count the nights in volatility, and give an index its future's tick and stated slippage."""
-    estimates, closes = outlook.estimates, outlook.today.prices["close"]
-    squares = (outlook.moves * BPS) ** 2
+    estimates, closes = snapshot.estimates, snapshot.today.prices["close"]
+    squares = (snapshot.moves * BPS) ** 2
     variance = np.nansum(squares, axis=0) / np.maximum(np.isfinite(squares).sum(axis=0), 1)
     index_ticks = market.rules.tick_sizes(market.session.day, closes, "index_futures")
     return Estimates(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..market import Market
+from ..market.day import Market
 from ..records import Record
 
 

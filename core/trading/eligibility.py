@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bars import Columns, Flags, Floats, Ints
 from ..errors import InputError
 from ..events import BookSpec
-from ..foreign import closes_after_nse
-from ..history import opened_without_volume
-from ..listing import Listing, index_key
-from ..market import Market, Outlook
+from ..market.bars import Columns, Flags, Floats, Ints
+from ..market.day import DecisionSnapshot, Market
+from ..market.foreign import closes_after_nse
+from ..market.history import opened_without_volume
+from ..market.listing import Listing, index_key
 
 NOT_NAMED = "not_named"
 NO_TRADE = "no_trade"
@@ -47,38 +47,38 @@ def why_nothing_ranked(reasons: Iterable[str]) -> str:
 
 
 def intraday_reasons(
-    spec: BookSpec, market: Market, outlook: Outlook, daily: Columns, exits_due: Ints
+    spec: BookSpec, market: Market, snapshot: DecisionSnapshot, daily: Columns, exits_due: Ints
 ) -> NDArray[np.str_]:
     """Return a reason for each of today's names, or "" for one that may be ranked."""
     assert market.tape
-    faults = _filters(spec, market.listing, outlook) | {
-        "incomplete": ~_traded_at_both_ends(outlook.bars, market.tape.seconds),
+    faults = _filters(spec, market.listing, snapshot) | {
+        "incomplete": ~_traded_at_both_ends(snapshot.bars, market.tape.seconds),
         "short_history": (daily["volume"] > 0).sum(axis=0) < spec.lookback_days,
         "closes_before_exit": exits_due == 0,
     }
     reasons = np.select(list(faults.values()), list(faults), "")
-    listing, symbols = market.listing, outlook.today.symbols
-    if outlook.faults or listing.barred or listing.required:
-        barred = [listing.why_barred(s) or outlook.faults.get(s, "") for s in symbols]
+    listing, symbols = market.listing, snapshot.today.symbols
+    if snapshot.faults or listing.barred or listing.required:
+        barred = [listing.why_barred(s) or snapshot.faults.get(s, "") for s in symbols]
         reasons = np.where((np.array(barred) != "") & (reasons != NOT_NAMED), barred, reasons)
     return reasons
 
 
 def daily_reasons(
-    spec: BookSpec, market: Market, outlook: Outlook, indices: Flags
+    spec: BookSpec, market: Market, snapshot: DecisionSnapshot, indices: Flags
 ) -> NDArray[np.str_]:
     """As above. The lists that bar a name from intraday trading do not bind a daily book."""
-    symbols = outlook.today.symbols
-    faults = _filters(spec, market.listing, outlook) | {
+    symbols = snapshot.today.symbols
+    faults = _filters(spec, market.listing, snapshot) | {
         "an_index": indices & (spec.settings.product != "futures"),
-        NO_TRADE: ~indices & (outlook.today.prices["volume"] == 0),
+        NO_TRADE: ~indices & (snapshot.today.prices["volume"] == 0),
         "closes_later": np.fromiter(map(closes_after_nse, symbols), np.bool_),
     }
     # A required list with no name on it stands for lists that could not be read.
     unread = [reason for reason, names in market.listing.required.items() if not names]
     faults |= dict.fromkeys(unread, np.ones(len(symbols), np.bool_))
     reasons = np.select(list(faults.values()), list(faults), "")
-    return np.where(reasons == "", [outlook.faults.get(symbol, "") for symbol in symbols], reasons)
+    return np.where(reasons == "", [snapshot.faults.get(symbol, "") for symbol in symbols], reasons)
 
 
 def stale_series(spec: BookSpec, closes: Floats) -> list[str]:
@@ -89,8 +89,8 @@ def stale_series(spec: BookSpec, closes: Floats) -> list[str]:
     ]
 
 
-def _filters(spec: BookSpec, listing: Listing, outlook: Outlook) -> dict[str, Flags]:
-    settings, symbols = spec.settings, outlook.today.symbols
+def _filters(spec: BookSpec, listing: Listing, snapshot: DecisionSnapshot) -> dict[str, Flags]:
+    settings, symbols = spec.settings, snapshot.today.symbols
     not_named = np.zeros(len(symbols), np.bool_)
     if settings.symbols or spec.closes_later:
         named = set(settings.symbols or symbols) - set(spec.closes_later)
@@ -98,8 +98,8 @@ def _filters(spec: BookSpec, listing: Listing, outlook: Outlook) -> dict[str, Fl
     return {
         NOT_NAMED: not_named,
         "not_in_index": _outside(settings.index, listing, symbols),
-        "below_min_price": outlook.today.prices["close"] < (settings.min_price or 0),
-        "below_min_turnover": outlook.estimates.turnover < (settings.min_turnover or 0),
+        "below_min_price": snapshot.today.prices["close"] < (settings.min_price or 0),
+        "below_min_turnover": snapshot.estimates.turnover < (settings.min_turnover or 0),
     }
 
 

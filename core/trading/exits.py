@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bars import BPS
+from ..market.bars import BPS
 from ..scalars import Number, either, larger, smaller
 from .settings import BARRIERS, BookSettings
 

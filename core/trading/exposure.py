@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..bars import BPS, RUPEE, Floats
-from ..risk import deviation, standardised
+from ..market.bars import BPS, RUPEE, Floats
+from .risk import deviation, standardised
 from .trade import Trade
 
 
@@ -30,7 +30,7 @@ class Opening(NamedTuple):
     entered: int
 
     @classmethod
-    def of(cls, trade: Trade) -> "Opening":
+    def of(cls, trade: Trade) -> Opening:
         return cls(trade, trade.plan.weight, trade.mark, trade.wanted, trade.held, trade.entered)
 
     @property
@@ -52,7 +52,7 @@ class Held(NamedTuple):
     figures: dict[str, Any]
 
     @classmethod
-    def of(cls, openings: list[Opening]) -> "Held":
+    def of(cls, openings: list[Opening]) -> Held:
         """Call at the close, before orders end or the book decides."""
         held = [(each, shares) for each in openings if (shares := each.shares_today)]
         session = [each.holding(shares) for each, shares in held]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ..adjustments import NO_RATIO, UNEXPLAINED
+from ..market.adjustments import NO_RATIO, UNEXPLAINED
 from ..rules.futures import contract_after
 from .candidates import Candidates
 from .desk import Desk

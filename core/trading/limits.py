@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..bars import RUPEE
+from ..market.bars import RUPEE
 from .plan import Plan
 from .settings import BookSettings
 

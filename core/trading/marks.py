@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
-from ..adjustments import Seen, explain_gap
-from ..bars import BPS, Floats
-from ..history import DaySummary, aligned
-from ..listing import Listing
+from ..market.adjustments import Seen, explain_gap
+from ..market.bars import BPS, Floats
+from ..market.history import DaySummary, aligned
+from ..market.listing import Listing
 
 
 class Ungraded(Struct):

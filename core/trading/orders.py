@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..bars import BPS
 from ..costs.wall import Depth, half_spread_paise, order_impact_paise, value_paise
-from ..market import Offer
+from ..market.bars import BPS
+from ..market.day import Offer
 from ..rules.charges import Charges, Tariff
 from .exits import EPSILON
 from .settings import BookSettings

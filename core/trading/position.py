@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from msgspec import Struct, field, json
 
-from ..bars import BPS, RUPEE
 from ..costs.wall import value_paise
+from ..market.bars import BPS, RUPEE
 from ..records import ClosedTrade
 from ..rules.charges import Charges
 from ..times import FULL_SESSION_SECONDS
@@ -47,7 +47,7 @@ class Position(Struct):
     nights: int = 0
 
     @classmethod
-    def opened_by(cls, fill: Execution, side: int, time: int) -> "Position":
+    def opened_by(cls, fill: Execution, side: int, time: int) -> Position:
         price = side * fill.reference
         return cls(price, time, fill.spread_source, Excursion(price, time), Excursion(price, time))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bars import Floats, Ints
+from ..market.bars import Floats, Ints
 from .settings import BookSettings
 
 

@@ -93,6 +93,15 @@ class BookSettings(Section):
     worst_day_bps: PositiveFloat | None = None
 
     @property
+    def decides_after_close(self) -> bool:
+        """Its today is then a finished day, and its orders wait for the next open."""
+        return self.hold_days is not None
+
+    @property
+    def holds_overnight(self) -> bool:
+        return self.traded_product != "intraday"
+
+    @property
     def traded_product(self) -> Product:
         return self.product if self.hold_days else "intraday"
 

@@ -12,8 +12,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..bars import BPS, MAX_VOLUME
-from ..market import Market, Offer
+from ..market.bars import BPS, MAX_VOLUME
+from ..market.day import Market, Offer
 from ..records import Adjustment, EndedOrder, Fill, PlacedOrder
 from ..rules.charges import Charges
 from ..rules.tables import Product
@@ -58,7 +58,7 @@ class Trade(Struct):
     """The first and the best signed price of the contracts before, which barriers still use."""
 
     @classmethod
-    def enter(cls, plan: Plan, desk: Desk) -> "Trade":
+    def enter(cls, plan: Plan, desk: Desk) -> Trade:
         trade = cls(plan, plan.barriers(), plan.exit_due, plan.last_price)
         if plan.is_daily:
             trade.exit_due, trade.product = None, plan.settings.product
@@ -69,7 +69,7 @@ class Trade(Struct):
             trade._rest(plan.side, plan.quantity, plan.decided, "entry", desk)
         return trade
 
-    def fork(self) -> "Trade":
+    def fork(self) -> Trade:
         """Return a copy that can go on differently, sharing nothing that changes."""
         order, position = self.order, self.position
         return replace(

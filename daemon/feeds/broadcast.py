@@ -1,6 +1,7 @@
 """Forecasts, fills, alarms and a retained status, out on MQTT, as the journal's views have them."""
 
 import asyncio
+import sqlite3
 from typing import Any
 
 import aiomqtt
@@ -86,7 +87,9 @@ class Broadcaster:
                 self._status = None
 
     def _rows(self, sql: str, *values: Any) -> list[dict[str, Any]]:
-        return list(self._db.query(sql, values))
+        cursor = self._db.execute(sql, values)
+        cursor.row_factory = sqlite3.Row
+        return list(map(dict, cursor))
 
     def _topic(self, name: str) -> str:
         return f"{self._connector.broker.topic}/{name}"

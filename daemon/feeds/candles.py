@@ -8,7 +8,7 @@ import httpx
 import msgspec
 import numpy as np
 
-from ...core.bars import REQUIRED_COLUMNS, Columns, Flags, Ints
+from ...core.market.bars import REQUIRED_COLUMNS, Columns, Flags, Ints
 from .link import Link, Refused
 
 
@@ -23,13 +23,13 @@ class Candles(NamedTuple):
     columns: Columns
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[float | None]]) -> "Candles":
+    def from_rows(cls, rows: Sequence[Sequence[float | None]]) -> Candles:
         """Each row is a start, then open, high, low, close and volume."""
         table = np.array(rows, float).reshape(-1, 6)
         starts, *values = table[np.argsort(table[:, 0], kind="stable")].T
         return cls(starts.astype(np.int64), dict(zip(REQUIRED_COLUMNS, values, strict=True)))
 
-    def take(self, kept: Flags | Ints) -> "Candles":
+    def take(self, kept: Flags | Ints) -> Candles:
         return Candles(self.starts[kept], {c: values[kept] for c, values in self.columns.items()})
 
 

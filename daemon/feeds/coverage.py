@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from ...core.atomic import replacing
-from ...core.bars import Flags, Ints
+from ...core.market.bars import Flags, Ints
 from ...core.rules.market import Rules, Session
 from ...core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY
 from ...replay.reading.rows import EPOCH, day_numbers, midnights
@@ -135,5 +135,5 @@ def _read(path: Path) -> dict[str, int]:
     try:
         saved = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
         return {symbol: int(bits, 16) for symbol, bits in saved.items()}
-    except (FileNotFoundError, ValueError, msgspec.DecodeError):
+    except FileNotFoundError, ValueError, msgspec.DecodeError:
         return {}  # fetching a bar twice costs only time

@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bars import REQUIRED_COLUMNS, Flags, Ints, SetAside, describe_rows, find_impossible
 from ...core.errors import InputError
+from ...core.market.bars import (
+    REQUIRED_COLUMNS,
+    Flags,
+    Ints,
+    SetAside,
+    describe_rows,
+    find_impossible,
+)
 from ...core.rules.market import Rules, Session
 from ...core.times import IST_OFFSET_SECONDS
 from ...replay.reading.rows import DAILY, EPOCH, Rows, date_of, day_numbers, long_rows, midnights

@@ -9,14 +9,15 @@ from typing import Protocol
 import numpy as np
 import structlog
 
-from ...core.bars import MAX_NAMES, Bars, SetAside, describe_rows, find_impossible
-from ...core.daily_bars import fitted, is_daily
 from ...core.events import Discard, Event
+from ...core.market.bars import MAX_NAMES, Bars, SetAside, describe_rows, find_impossible
+from ...core.market.daily_bars import fitted, is_daily
+from ...core.market.tape import describe_present
 from ...core.rules.market import Session
-from ...core.tape import describe_present
 from ...core.times import day_of, local
+from ...runner.loop import Delivery
 from ..alerts.alerter import Alerter
-from ..runner import Delivery, Runner
+from ..live.loop import LiveLoop
 from ..tasks import stop
 from .settings import FeedTiming
 
@@ -44,7 +45,7 @@ class Feed(Protocol):
     source: str
     """Its name, safe to print."""
 
-    async def run(self, intake: "Intake") -> None:
+    async def run(self, intake: Intake) -> None:
         """Hold one connection for as long as it lasts."""
 
     async def new_login(self) -> None:
@@ -56,7 +57,7 @@ class Feed(Protocol):
 
 class Intake:
     def __init__(
-        self, runner: Runner, alerter: Alerter, timing: FeedTiming, now: Callable[[], float]
+        self, runner: LiveLoop, alerter: Alerter, timing: FeedTiming, now: Callable[[], float]
     ) -> None:
         self.engine = runner.engine
         self.alerter = alerter
@@ -215,7 +216,7 @@ class Intake:
             message = f"Bars for {day} are outside the trading calendar. Add the year to the rules."
             self.alerter.happened("bad_message", message)
             return "outside_calendar"
-        reached = max(filter(None, (self.engine.carried.last_day, self._latest_day)), default=None)
+        reached = max(filter(None, (self.engine.last_day, self._latest_day)), default=None)
         if reached is None and self._timing.clock == "wall":
             reached = day_of(self.now())
         if reached and day < reached:
@@ -225,7 +226,7 @@ class Intake:
                 'rehearse them, use a new --journal and clock = "data".',
             )
             return "past_day"
-        tape = self.engine.market and self.engine.market.tape
+        tape = self.engine.tape
         crowded = tape and len(tape.symbols) + len(bars.symbols) > MAX_NAMES
         if tape and crowded and len({*tape.symbols, *bars.symbols}) > MAX_NAMES:
             self.alerter.happened("bad_message", f"The feed has over {MAX_NAMES:,} names today.")
@@ -239,7 +240,7 @@ class Intake:
     def _knows(self, day: date) -> bool:
         """A rehearsal of daily books may go back before the calendar, as their replay does."""
         engine = self.engine
-        is_rehearsal = self._timing.clock == "data" and not engine.carried.setup.intraday_books
+        is_rehearsal = self._timing.clock == "data" and not engine.setup.intraday_books
         return engine.rules.knows(day) or (is_rehearsal and engine.rules.is_early(day))
 
     def _note_arrival(self, bars: Bars, live: bool) -> None:

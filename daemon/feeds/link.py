@@ -143,7 +143,7 @@ def fields(reply: httpx.Response) -> dict[str, Any]:
     """Return the JSON object in a reply, or an empty one."""
     try:
         found = reply.json()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return found if isinstance(found, dict) else {}
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ...core.bars import MAX_NAMES, REQUIRED_COLUMNS, Bars
 from ...core.events import Event, Sequenced
-from ...core.ticks import BOOK_COLUMNS
+from ...core.market.bars import MAX_NAMES, REQUIRED_COLUMNS, Bars
+from ...core.market.ticks import BOOK_COLUMNS
 from ...core.times import IST, SECONDS_PER_DAY, local
 
 MAX_MESSAGE_BYTES = 8_000_000

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import structlog
 
-from ...core.bars import REQUIRED_COLUMNS, Bars, Flags, Ints
 from ...core.events import Discard
+from ...core.market.bars import REQUIRED_COLUMNS, Bars, Flags, Ints
+from ...core.market.ticks import TickBars
 from ...core.rules.market import Session
-from ...core.ticks import TickBars
 from .candles import Archive, Candles
 from .history import History
 from .intake import FeedDown, Intake, LoginNeeded
@@ -65,12 +65,12 @@ class OutageFiller:
 
     def _missed_intervals(self) -> Ints:
         """Only a live bar counts its ticks, so the tape shows an outage even after a restart."""
-        market = self._intake.engine.market
-        if not market or market.session.day != self._session.day:
+        session = self._intake.engine.session
+        if not session or session.day != self._session.day:
             return self._starts[:0]
         over = self._starts + self._seconds + SETTLE_SECONDS <= self._intake.now()
         missed: Flags = self._trading & over
-        if tape := market.tape:
+        if tape := self._intake.engine.tape:
             if (tape.seconds, tape.row_count) != (self._seconds, len(missed)):
                 return self._starts[:0]
             if "n_ticks" in tape.columns:
@@ -78,8 +78,7 @@ class OutageFiller:
         return self._starts[missed]
 
     def _wanted(self, symbol: str, missed: Ints) -> Ints:
-        market = self._intake.engine.market
-        if market and (tape := market.tape) and symbol in tape.positions:
+        if (tape := self._intake.engine.tape) and symbol in tape.positions:
             rows = (missed - self._session.open) // self._seconds
             missed = missed[np.isnan(tape.columns["close"][rows, tape.positions[symbol]])]
         missed = missed[missed + self._seconds <= self._intake.history_until(symbol)]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import SecretStr, ValidationError
 
-from ...core.bars import DayBars
 from ...core.errors import InputError, Unavailable
+from ...core.market.bars import DayBars
 from ...core.validation import explain
 from ..settings import Settings
 from ..tasks import stop

@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 import structlog
 
-from ...core.bars import VENDOR_MARKS, SetAside
 from ...core.errors import InputError
 from ...core.events import Discard, Event
+from ...core.market.bars import VENDOR_MARKS, SetAside
+from ...core.market.ticks import Ticks
 from ...core.rules.market import Rules, Session
-from ...core.ticks import Ticks
 from ...core.times import day_of, instant, local
 from ..tasks import stop
 from .candles import Archive

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 
-from ...core.bars import VENDOR_MARKS
 from ...core.errors import InputError
+from ...core.market.bars import VENDOR_MARKS
 from ...replay.universe.instruments import split_series
 from ...replay.universe.lists import INDEX_PREFIX, MOVED_SERIES, DatedList, Name
 from ...replay.universe.store import Universe

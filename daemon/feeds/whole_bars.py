@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.bars import Bars, Ints, SetAside
 from ...core.events import Discard, Event
+from ...core.market.bars import Bars, Ints, SetAside
+from ...core.market.tape import describe_present, misfit
+from ...core.market.ticks import BarBuilder, Ticks
 from ...core.rules.market import Session
-from ...core.tape import describe_present, misfit
-from ...core.ticks import BarBuilder, Ticks
 
 GRACE_SECONDS = 1  # names are stamped up to about this far apart
 SETTLE_SECONDS = 2  # for a subscription to take effect, or the day's last ticks to come in

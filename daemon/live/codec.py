@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import msgpack
 from pydantic import BaseModel
 
-from ...core.engine import Carried
+from ...core.engine import EngineState
 from ...core.events import Event
 
 RECORDING_FORMAT = 1
@@ -37,4 +37,6 @@ def _decode_floats(code: int, data: memoryview) -> Any:
 
 encode = msgpack.Encoder(enc_hook=_encode_other).encode
 decode_event = msgpack.Decoder(Event, dec_hook=_decode_other, ext_hook=_decode_floats).decode
-decode_snapshot = msgpack.Decoder(Carried, dec_hook=_decode_other, ext_hook=_decode_floats).decode
+decode_snapshot = msgpack.Decoder(
+    EngineState, dec_hook=_decode_other, ext_hook=_decode_floats
+).decode

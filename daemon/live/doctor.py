@@ -13,9 +13,8 @@ from ...core.errors import InputError
 from ...core.times import day_of, local
 from ...journal.reader import read_journal
 from ..alerts.outbox import load_targets
-from ..feeds.choosing import make_feed
+from ..feeds.factory import make_feed
 from ..feeds.intake import FeedDown, FeedWarning, LoginNeeded
-from ..lineup import load_lineup
 from ..settings import Settings
 from .health import calendar_problem, disk_problem
 
@@ -51,7 +50,7 @@ def examine(settings: Settings, journal: Path) -> Iterator[Finding]:
 
 
 def _books(settings: Settings) -> str:
-    books = load_lineup(settings).configure.books
+    books = settings.load_books().configure.books
     if missing := [path for path in settings.live.warm_up if not settings.resolve(path).exists()]:
         raise InputError(f"live.warm_up names {missing[0]}, which does not exist.")
     return ", ".join(f"{name} ({spec.version})" for name, spec in books.items())

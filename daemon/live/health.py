@@ -66,9 +66,9 @@ class WallHealth:
 
     def _expects_intraday_bars(self) -> bool:
         """Daily books can do with either kind of feed, so with only those, the bars tell."""
-        carried, tape = self._engine.carried, self._engine.market and self._engine.market.tape
-        were_intraday = any(np.any(day.sums.get("returns", 0)) for day in carried.history[-1:])
-        expects = bool(carried.setup.intraday_books) or (
+        engine, tape = self._engine, self._engine.tape
+        were_intraday = any(np.any(day.sums.get("returns", 0)) for day in engine.history[-1:])
+        expects = bool(engine.setup.intraday_books) or (
             not tape.is_daily if tape else were_intraday
         )
         self.stale &= expects
@@ -76,13 +76,13 @@ class WallHealth:
 
     def _check_daily_bars(self) -> None:
         """A day stays open for its daily bars until the next one is about to begin."""
-        market, problem = self._engine.market, None
-        if market and self._now() >= market.session.close + DAILY_BARS_LATE_HOURS * 3600:
+        session, problem = self._engine.session, None
+        if session and self._now() >= session.close + DAILY_BARS_LATE_HOURS * 3600:
             problem = (
-                f"No bar of {market.date} has come, {DAILY_BARS_LATE_HOURS} hours after the close. "
+                f"No bar of {session.day} has come, {DAILY_BARS_LATE_HOURS} hours after the close. "
                 "Unless it comes before the next open, daily books keep what they hold."
             )
-        self._alerter.set("no_daily_bars", problem if market and not market.tape else None)
+        self._alerter.set("no_daily_bars", None if self._engine.tape else problem)
 
     def _check_silence(self) -> None:
         now, intake, rules = self._now(), self._intake, self._engine.rules
@@ -113,7 +113,7 @@ class WallHealth:
         if abs(jump := self._offset - offset) > CLOCK_JUMP_SECONDS:
             message = f"This host's clock jumped by {jump:+,.0f} s. Check its time service."
             self._alerter.happened("clock", message)
-        if (last_day := self._engine.carried.last_day) and last_day > day_of(now):
+        if (last_day := self._engine.last_day) and last_day > day_of(now):
             message = (
                 f"This host's date is before {last_day}, which the journal has already opened."
             )

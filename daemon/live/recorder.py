@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Configure, Event, Job
-from ...core.market import Market
+from ...core.market.day import Market
 from ...core.records import Record
 from ...journal.writer import Journal
-from ..lineup import code_version
-from ..runner import Recorder
+from ...runner.loading import code_version
+from ...runner.loop import Recorder
 from .codec import encode
 from .recording import Recording
 from .verifying import verify
@@ -46,18 +46,21 @@ class LiveRecorder(Recorder):
     def add(self, event: Event, records: list[Record]) -> None:
         step = Step(event, self.now(), records)
         if isinstance(event, Job) and event.kind == "close":
-            step.closed, step.snapshot = self._market, encode(self.engine.carried)
+            step.closed, step.snapshot = self._market, encode(self.engine.snapshot())
         self._market = self.engine.market
         self._pending.append(step)
 
     def begin_day(self, engine: Engine) -> None:
         self.before_day()
 
+    def send_orders(self) -> None:
+        self.commit()
+
     def commit(self) -> None:
         if not self._pending:
             return
         steps, self._pending = self._pending, []
-        recording = Recording(self.journal.db.conn)
+        recording = Recording(self.journal.db)
         with self.journal.db.atomic():
             for step in steps:
                 recording.add_input(step.event, step.arrived)
@@ -76,11 +79,11 @@ def recover(
     journal: Journal, clock: str, source: str, setup: Configure, now: float
 ) -> tuple[int, Engine]:
     """Return the journal's live run, begun now if need be, and the engine as it last stood."""
-    db, recording = journal.db, Recording(journal.db.conn)
+    db, recording = journal.db, Recording(journal.db)
     with db.atomic():
         if (run := journal.live_run()) is None:
             run = journal.start_run(MODES[clock], source, code_version(), setup)
-            recording.add_snapshot("", encode(Engine().carried))
+            recording.add_snapshot("", encode(Engine().snapshot()))
         if (
             db.execute("SELECT mode FROM log_runs WHERE id = ?", [run]).fetchone()[0]
             != MODES[clock]
@@ -92,7 +95,7 @@ def recover(
         snapshot = recording.snapshot(newest=True)
         if set(recording.code_versions(snapshot.after_input)) - {code_version()}:
             _refuse_if_today_would_differ(journal, run)
-        engine = Engine(snapshot.carried)
+        engine = Engine(snapshot.state)
         for event in recording.inputs(snapshot.after_input):
             engine.step(event)
         db.execute(
@@ -103,7 +106,7 @@ def recover(
 
 
 def _refuse_if_today_would_differ(journal: Journal, run: int) -> None:
-    result = verify(journal.db.conn, run, whole=False)
+    result = verify(journal.db, run, whole=False)
     if result.difference:
         raise InputError(
             f"This costwall ({code_version()}) would have traded the open day differently. "

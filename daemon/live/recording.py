@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import DecodeError
 
-from ...core.engine import Carried
+from ...core.engine import EngineState
 from ...core.errors import InputError
 from ...core.events import Event
 from .codec import RECORDING_FORMAT, decode_event, decode_snapshot, encode
@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
     after_input: int
     after_date: str
     after_discard: int
-    carried: Carried
+    state: EngineState
 
 
 class Recording:

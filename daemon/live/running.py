@@ -9,8 +9,7 @@ import structlog
 
 from ...journal.writer import open_journal
 from ..alerts.outbox import load_targets
-from ..feeds.choosing import make_feed
-from ..lineup import load_lineup
+from ..feeds.factory import make_feed
 from ..settings import Settings
 from .service import Service, client_id
 
@@ -22,8 +21,8 @@ async def run_daemon(settings: Settings, path: Path) -> None:
         asyncio.get_running_loop().add_signal_handler(stop, task.cancel)
     # Settings that are wrong show here, before the journal is touched.
     make_feed(settings, "")
-    lineup, targets = load_lineup(settings), load_targets(settings.alerts.urls)
+    loaded, targets = settings.load_books(), load_targets(settings.alerts.urls)
     with open_journal(path) as journal, suppress(asyncio.CancelledError):
         feed = make_feed(settings, client_id(journal))
-        await Service(settings, lineup, journal, feed, targets).run()
+        await Service(settings, loaded, journal, feed, targets).run()
     structlog.get_logger().info("stopped")

@@ -15,28 +15,29 @@ import structlog
 
 from ...core.errors import InputError
 from ...core.events import BookSpec, Command, Event, WarmUp
-from ...core.listing import Listing
-from ...core.market import Market
+from ...core.market.day import Market
+from ...core.market.listing import Listing
+from ...core.monitors import MARKET
 from ...core.records import Alarm
 from ...core.times import day_of
-from ...core.watch import MARKET
 from ...evaluation.verdict import judge_run
 from ...journal.writer import Journal
+from ...runner.clocks import Clock, DataClock, WallClock
+from ...runner.loading import LoadedBooks
+from ...runner.loop import Delivery, Runner
 from ..alerts import heartbeat
 from ..alerts.alerter import Alerter
 from ..alerts.outbox import Outbox, Target
-from ..clocks import Clock, DataClock, WallClock
 from ..feeds.broadcast import Broadcaster
 from ..feeds.broker import Connector
-from ..feeds.choosing import feed_settings
+from ..feeds.factory import feed_settings
 from ..feeds.intake import Feed, Intake
-from ..lineup import Lineup, load_lineup
-from ..runner import Delivery, Runner
 from ..settings import Settings
 from ..tasks import in_thread, stop
-from . import commands, describing, status, systemd
+from . import commands, status, status_text, systemd
 from .codec import encode
 from .health import WallHealth, disk_problem
+from .loop import LiveLoop
 from .recorder import LiveRecorder, Step, recover
 from .storing import store_day
 from .warming import is_cold, warm_up
@@ -59,18 +60,18 @@ class Service:
     def __init__(
         self,
         settings: Settings,
-        lineup: Lineup,
+        loaded: LoadedBooks,
         journal: Journal,
         feed: Feed,
         targets: list[Target],
         now: Callable[[], float] = time.time,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._settings, self._lineup, self._journal, self._feed = settings, lineup, journal, feed
+        self._settings, self._loaded, self._journal, self._feed = settings, loaded, journal, feed
         self._timing = timing = feed_settings(settings)
         self._now = now
         self._run, self.engine = recover(
-            journal, timing.clock, feed.source, lineup.configure, now()
+            journal, timing.clock, feed.source, loaded.configure, now()
         )
 
         self._clock: Clock = DataClock()
@@ -80,14 +81,8 @@ class Service:
             journal, self._run, self.engine, settings.live.retention_days, now, self._reload
         )
         self._recorder.within_commit.append(self._announce)
-        self._runner = Runner(
-            self.engine,
-            lineup.strategies,
-            self._recorder,
-            self._clock,
-            self._listing_for,
-            self._stored_bars,
-        )
+        runner = Runner(self.engine, self._recorder, self._clock, self._listing_for)
+        self._runner = LiveLoop(runner, loaded.strategies, self._stored_bars)
         self._lists_stamp: int | None = None
         self._outbox = Outbox(journal, targets)
         self._alerter = Alerter(journal, self._run, self._outbox, now)
@@ -128,7 +123,7 @@ class Service:
                 await self._intake.tried.wait()
         self._is_ready = True
         systemd.notify("READY")
-        log.info("ready", journal=str(self._journal.path), books=[*self._lineup.strategies])
+        log.info("ready", journal=str(self._journal.path), books=[*self._loaded.strategies])
 
     async def _take_bars(self) -> None:
         await self._progress.wait()  # a pause that was queued comes before any bar
@@ -147,7 +142,7 @@ class Service:
     async def _warm_up(self, today: date) -> WarmUp:
         log.info("warming up from history", before=str(today))
         paths = [self._settings.resolve(path) for path in self._settings.live.warm_up]
-        return await warm_up(paths, self._lineup, today)
+        return await in_thread(lambda: warm_up(paths, self._loaded, today), None)
 
     async def _warm_rehearsal(self, today: date) -> None:
         try:
@@ -156,26 +151,26 @@ class Service:
             self._alerter.happened("warm_up_failed", f"The books start cold. {error}")
 
     def _configure(self) -> None:
-        self._runner.strategies = self._lineup.strategies
-        if encode(self._lineup.configure) != encode(self.engine.carried.setup):
-            self._runner.step(self._lineup.configure)
+        self._runner.strategies = self._loaded.strategies
+        if encode(self._loaded.configure) != encode(self.engine.setup):
+            self._runner.step(self._loaded.configure)
 
     def _reload(self) -> None:
         """Between days, take up a promoted model, an edited strategy or new rules."""
         try:
-            lineup = load_lineup(self._settings)
+            loaded = self._settings.load_books()
         except InputError as error:
             return self._alerter.begin("reload_failed", f"Yesterday's books stay in use. {error}")
         self._alerter.end("reload_failed")
-        if lineup.configure != self._lineup.configure:
-            self._lineup = lineup
+        if loaded.configure != self._loaded.configure:
+            self._loaded = loaded
             self._configure()
         return None
 
     def _listing_for(self, day: date) -> Listing:
         """A list that cannot be read must not stop the daemon, which may have exits to make."""
         try:
-            listing = self._lineup.listing_for(day)
+            listing = self._loaded.listing_for(day)
         except InputError as error:
             self._alerter.begin(
                 "lists_unreadable", f"No entry is made until this is mended. {error}"
@@ -185,20 +180,20 @@ class Service:
         return listing
 
     async def _stored_bars(self, spec: BookSpec) -> WarmUp | None:
-        if not (stored := self._lineup.stored):
+        if not (stored := self._loaded.stored_bars):
             return None
         try:
-            return await in_thread(lambda: stored.lacking(self.engine, spec), None)
+            return await in_thread(lambda: stored(self.engine, spec), None)
         except InputError as error:
             self._alerter.happened("store_failed", f"Stored daily bars were not read. {error}")
             return None
 
     async def _take_new_lists(self) -> None:
         """Lists that are saved after the day has opened count from then on."""
-        universe, market = self._lineup.universe, self.engine.market
-        if universe and market and (stamp := universe.stamp()) != self._lists_stamp:
+        universe, given = self._loaded.universe, self.engine.listing
+        if universe and given and (stamp := universe.stamp()) != self._lists_stamp:
             self._lists_stamp = stamp
-            if (listing := self._listing_for(market.session.day)) != market.given_listing:
+            if (listing := self._listing_for(given.day)) != given:
                 await self._commit([listing])
 
     def _announce(self, step: Step) -> None:
@@ -207,12 +202,12 @@ class Service:
         for record in step.records:
             if isinstance(record, Alarm):
                 self._alerter.relay(record)
-            elif loss := describing.silent_loss(record, self.engine):
+            elif loss := status_text.silent_loss(record, self.engine):
                 self._alerter.happened(*loss)
         if step.closed:
             self._store(step.closed)
             self._judge()
-            summary = describing.day_summary(step.records)
+            summary = status_text.day_summary(step.records)
             log.info("the day is closed", summary=summary)
             if self._settings.alerts.daily_summary:
                 self._outbox.add("the day's summary", summary)
@@ -296,8 +291,8 @@ class Service:
             updated=0,
             stopped=stopped,
             process=os.getpid(),
-            day=engine.market.date if engine.market else None,
-            next_job=describing.next_job(engine),
+            day=str(engine.session.day) if engine.session else None,
+            next_job=status_text.next_job(engine),
             feed=status.FeedStatus(
                 source=self._feed.source,
                 clock=self._timing.clock,
@@ -307,9 +302,9 @@ class Service:
                 last_arrival=intake.last_arrival,
                 resting=intake.resting,
             ),
-            books=describing.book_statuses(engine),
-            cost_history_days=len(engine.carried.history),
-            market_warming_days=describing.warming_days(engine, MARKET, "volatility_bps"),
+            books=status_text.book_statuses(engine),
+            cost_history_days=len(engine.history),
+            market_warming_days=status_text.warming_days(engine, MARKET, "volatility_bps"),
             faults=[fault.message for fault in self._alerter.faults.values()],
             unsent_alerts=len(self._outbox),
         )

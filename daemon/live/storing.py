@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...core.bars import SYNTHETIC_PREFIX, DayBars
-from ...core.market import Market
+from ...core.market.bars import SYNTHETIC_PREFIX, DayBars
+from ...core.market.day import Market
 from ...core.times import SECONDS_PER_DAY
 
 

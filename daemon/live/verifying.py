@@ -11,10 +11,10 @@ from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Configure
 from ...core.records import ENGINE_ALARMS, Alarm, BookDay, DiscardedRows, Record
+from ...journal.database import Database
 from ...journal.format_1 import NOT_AS_NOW
-from ...journal.library import Database
 from ...journal.writer import TABLES, Journal
-from ..lineup import code_version, load_lineup
+from ...runner.loading import code_version
 from ..settings import load_settings
 from .codec import encode
 from .recording import Recording, Snapshot
@@ -60,9 +60,9 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
     """Check all that is retained or, if not `whole`, only what followed the last close."""
     recording = Recording(connection)
     snapshot = recording.snapshot(newest=not whole)
-    engine, inputs, upgrades = Engine(snapshot.carried), 0, recording.upgrades()
-    with closing(sqlite3.connect("")) as scratch:  # a temporary file, so memory stays flat
-        replayed = Journal(Database(scratch))
+    engine, inputs, upgrades = Engine(snapshot.state), 0, recording.upgrades()
+    with closing(Database("")) as scratch:  # a temporary file, so memory stays flat
+        replayed = Journal(scratch)
         scratch.execute("PRAGMA foreign_keys = OFF")
         with replayed.db.atomic():
             for event in recording.inputs(snapshot.after_input):
@@ -70,7 +70,7 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
                 replayed.add_records(run, engine.step(event))
                 # An upgrade knew only what the older version had kept, and so must its proof.
                 if (number := snapshot.after_input + inputs) in upgrades:
-                    engine = Engine(recording.snapshot(newest=True, by_input=number).carried)
+                    engine = Engine(recording.snapshot(newest=True, by_input=number).state)
 
         rows, differences = 0, []
         for kind, table in TABLES.items():
@@ -86,7 +86,7 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
         rows=rows,
         difference=min(differences, key=lambda difference: difference.date, default=None),
         code_versions=recording.code_versions(snapshot.after_input),
-        setup=engine.carried.setup,
+        setup=engine.setup,
     )
 
 
@@ -124,7 +124,7 @@ def changes_since(result: Verification, config: Path | None) -> Iterator[str]:
     else:
         yield "The code is unchanged."
     try:
-        now, then = load_lineup(load_settings(config)).configure, result.setup
+        now, then = load_settings(config).load_books().configure, result.setup
     except InputError as error:
         yield f"Today's settings could not be compared: {error}"
         return

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from ...core.bars import Columns, Flags, Floats
+from ...core.market.bars import Columns, Flags, Floats
 from .market import Market, ages, lagged
 
 Matrix = NDArray[np.float32]

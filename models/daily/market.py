@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from ...core.bars import Flags, Floats, Ints
+from ...core.market.bars import Flags, Floats, Ints
 
 
 class Source(NamedTuple):
@@ -56,7 +56,7 @@ class Market:
     volume: Floats
 
     @classmethod
-    def of(cls, inputs: Inputs, days: Sequence[date], close: Floats, volume: Floats) -> "Market":
+    def of(cls, inputs: Inputs, days: Sequence[date], close: Floats, volume: Floats) -> Market:
         """Keep the days on which the index closed, and hide what closes after the last one."""
         rows = np.flatnonzero(np.isfinite(close[:, inputs.series.index(inputs.symbols["index"])]))
         market = cls(inputs, tuple(days[row] for row in rows.tolist()), close[rows], volume[rows])
@@ -65,7 +65,7 @@ class Market:
                 market.closes(source)[-1:] = np.nan
         return market
 
-    def through(self, row: int) -> "Market":
+    def through(self, row: int) -> Market:
         rows = slice(row + 1)
         return Market.of(self.inputs, self.days[rows], self.close[rows], self.volume[rows])
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from ...core.bars import Floats, Ints
 from ...core.errors import InputError
+from ...core.market.bars import Floats, Ints
 from ...core.strategy import Past
 from ..card import StoredModel
 from ..weights import restored

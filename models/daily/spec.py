@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.special import expit
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from .features import Matrix
 from .market import Inputs
 
@@ -47,7 +47,7 @@ class Scaling(Struct, frozen=True):
     multipliers: list[float]
 
     @classmethod
-    def of(cls, rows: Matrix | Floats) -> "Scaling":
+    def of(cls, rows: Matrix | Floats) -> Scaling:
         known = np.ma.masked_invalid(rows.astype(np.float64))
         deviations = np.ma.masked_less(known.std(axis=0), 1e-9)
         return cls(known.mean(axis=0).filled(0).tolist(), (1 / deviations).filled(0).tolist())

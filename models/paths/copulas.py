@@ -15,7 +15,7 @@ from scipy import special
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from .marginals import FEWEST_DEGREES, MOST_DEGREES, SMALLEST_CHANCE, Marginals, t_log_density
 from .windows import HORIZON
 
@@ -38,7 +38,7 @@ class Noise(NamedTuple):
     @classmethod
     def draw(
         cls, origins: int, draws: int, generator: torch.Generator, minutes: int = HORIZON
-    ) -> "Noise":
+    ) -> Noise:
         return cls(
             torch.randn(origins, minutes, draws, generator=generator),
             torch.randn(origins, RANK, draws, generator=generator),

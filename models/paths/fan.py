@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...core.bars import Floats, Ints
+from ...core.market.bars import Floats, Ints
 
 PERCENTILES = (5, 25, 50, 75, 95)
 FAN_MINUTES = (1, 5, 10, 20, 30, 45)

@@ -19,7 +19,7 @@ class Marginals(NamedTuple):
     degrees: Tensor
 
     @classmethod
-    def of(cls, outputs: Tensor) -> "Marginals":
+    def of(cls, outputs: Tensor) -> Marginals:
         """Read a network's [origin, 3, minute] outputs, which may be any numbers."""
         location, log_scale, heaviness = outputs.unbind(1)
         lightest, heaviest = 1 / MOST_DEGREES, 1 / FEWEST_DEGREES

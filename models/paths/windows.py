@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ...core.bars import BPS, Flags, Floats, Ints
 from ...core.errors import InputError
+from ...core.market.bars import BPS, Flags, Floats, Ints
 from ...core.times import FULL_SESSION_SECONDS, IST_OFFSET_SECONDS, SECONDS_PER_DAY
 
 PAST_MINUTES = 390

@@ -12,8 +12,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ...core.bars import BPS, REQUIRED_COLUMNS, Floats
 from ...core.errors import InputError
+from ...core.market.bars import BPS, REQUIRED_COLUMNS, Floats
 from ...core.strategy import Past
 from ...core.times import FULL_SESSION_SECONDS
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from ...core.bars import Floats
 from ...core.errors import InputError
+from ...core.market.bars import Floats
 from ...core.strategy import Past
 from ..card import StoredModel
 from .features import CHANNELS, CONTEXTS, Layout, Matrix, features, summary

@@ -5,7 +5,7 @@ from datetime import date, time
 import numpy as np
 from msgspec import Struct
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from .features import Layout
 
 KIND = "state"

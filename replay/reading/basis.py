@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from ...core.bars import DayBars, Floats
+from ...core.market.bars import DayBars, Floats
 from ...core.times import IST
 from .cells import distinct
 from .files import Unreadable

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ...core.bars import PRICES, Columns, Flags, Floats, Ints
+from ...core.market.bars import PRICES, Columns, Flags, Floats, Ints
 from .basis import BASIS, read_basis
 from .cells import Cells, FirstCells, distinct, is_text, numbers
 from .files import File, Unreadable
@@ -41,7 +41,7 @@ class Block:
     size_bytes: float
     options: ReadOptions
     hours: Hours
-    date_order: Callable[["Block"], DateOrder]
+    date_order: Callable[[Block], DateOrder]
 
     @cached_property
     def dates(self) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from .files import Unreadable
 from .rows import Names
 

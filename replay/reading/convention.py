@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ...core.bars import PRICES, Floats, Ints
-from ...core.ticks import quoted
+from ...core.market.bars import PRICES, Floats, Ints
+from ...core.market.ticks import quoted
 from ...core.times import FULL_SESSION_SECONDS
 from .basis import BASIS, with_basis
 from .block import Block

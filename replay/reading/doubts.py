@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 import pyarrow as pa
 
-from ...core.bars import PRICES, Floats, Ints
+from ...core.market.bars import PRICES, Floats, Ints
 from ...core.times import IST_OFFSET_SECONDS
 from .block import Block
 from .cells import distinct, numbers

@@ -54,7 +54,7 @@ def blame(path: PurePath) -> Iterator[None]:
         yield
     except Unreadable as error:
         raise InputError(f"{path}: {error}") from None
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{path}: there is no such file or folder. Check the path.") from None
     except PermissionError:
         raise InputError(f"{path}: permission denied. Make it readable by this user.") from None

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from ...core.bars import PRICES
-from ...core.ticks import BOOK_COLUMNS
+from ...core.market.bars import PRICES
+from ...core.market.ticks import BOOK_COLUMNS
 
 # Headings are compared in lower case, letters and digits only. Those after a "|" are vaguer, and
 # give way to any before it. Between two bars none does, so their columns must agree.

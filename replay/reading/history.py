@@ -14,8 +14,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...core.errors import InputError
+from ...core.market.ticks import BarBuilder, Ticks
 from ...core.rules.market import Rules
-from ...core.ticks import BarBuilder, Ticks
 from ...core.times import SECONDS_PER_DAY
 from .ahead import THREADS
 from .basis import with_basis

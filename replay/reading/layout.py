@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from ...core.bars import PRICES
+from ...core.market.bars import PRICES
 from .files import NotPrices, Unreadable
 from .headings import KEYS, bar_fields_in, meaning_of, word
 from .options import FIELDS, IGNORE, Choices, field_of

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...core.bars import Flags, Floats, Ints
+from ...core.market.bars import Flags, Floats, Ints
 from ...core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY
 from .cells import distinct, is_text, numbers, view
 from .options import DateOrder

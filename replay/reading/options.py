@@ -91,7 +91,7 @@ class ReadOptions:
         if self.timezone is not None:
             try:
                 ZoneInfo(self.timezone)
-            except (ZoneInfoNotFoundError, ValueError, OSError):
+            except ZoneInfoNotFoundError, ValueError, OSError:
                 raise InputError(
                     f"--timezone '{self.timezone}' is not a time zone. Give a name such as UTC, "
                     "Asia/Kolkata or America/New_York."

@@ -41,11 +41,11 @@ class Context:
 
     options: ReadOptions
     hours: Hours
-    files: list["PriceFile"] = field(default_factory=list)
+    files: list[PriceFile] = field(default_factory=list)
     borrowed: dict[object, object] = field(default_factory=dict)
 
     @cached_property
-    def by_folder(self) -> dict[PurePath, list["PriceFile"]]:
+    def by_folder(self) -> dict[PurePath, list[PriceFile]]:
         folders: dict[PurePath, list[PriceFile]] = {}
         for file in self.files:
             folders.setdefault(file.path.parent, []).append(file)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ...core.bars import Columns, DayBars, Flags, Ints
+from ...core.market.bars import Columns, DayBars, Flags, Ints
 from ...core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY, instant
 
 TICKS = 0
@@ -39,11 +39,11 @@ class Rows(Struct, frozen=True):
     def nbytes(self) -> int:
         return len(self) * (12 + 8 * len(self.columns))
 
-    def take(self, which: slice | Ints | Flags) -> "Rows":
+    def take(self, which: slice | Ints | Flags) -> Rows:
         columns = {name: values[which] for name, values in self.columns.items()}
         return replace(self, names=self.names[which], times=self.times[which], columns=columns)
 
-    def between(self, first: date, last: date) -> "Rows":
+    def between(self, first: date, last: date) -> Rows:
         if (first, last) == (date.min, date.max):
             return self
         days = day_numbers(self.times)

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ...core.bars import (
+from ...core.errors import InputError
+from ...core.market.bars import (
     MAX_NAMES,
     REQUIRED_COLUMNS,
     Columns,
@@ -18,7 +19,6 @@ from ...core.bars import (
     describe_rows,
     find_impossible,
 )
-from ...core.errors import InputError
 from ...core.rules.market import Rules, Session
 from ...core.times import instant, local
 from .basis import BASIS, SPLIT_MOVE

@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import PurePath
 from unicodedata import normalize
 
-from ...core.bars import VENDOR_MARKS
+from ...core.market.bars import VENDOR_MARKS
 from .files import Unreadable
 
 MAX_SYMBOL_LENGTH = 100

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bars import Flags, Ints
+from ...core.market.bars import Flags, Ints
 from ...core.rules.market import Rules, Session
 from ...core.times import FULL_SESSION_SECONDS, IST_OFFSET_SECONDS, SECONDS_PER_DAY, instant, local
 from .files import Unreadable
@@ -75,7 +75,7 @@ class Timing:
         self.since_open = self.times - opens[self.day]
         self.until_close = closes[self.day] - self.times
 
-    def pooled(self, other: "Timing") -> "Timing":
+    def pooled(self, other: Timing) -> Timing:
         times = np.append(self._written, other._written)
         return Timing(times, self._hours, np.append(self.rows, other.rows))
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from ...core.bars import DayBars
 from ...core.errors import InputError
+from ...core.market.bars import DayBars
 from ...core.rules.market import Rules
 from ..reading.ahead import in_order
 from ..reading.basis import BASIS, LIVE, with_basis

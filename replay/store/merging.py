@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...core.bars import NAMED_PER_REASON, REQUIRED_COLUMNS, Flags, Ints, SetAside, describe_rows
+from ...core.market.bars import (
+    NAMED_PER_REASON,
+    REQUIRED_COLUMNS,
+    Flags,
+    Ints,
+    SetAside,
+    describe_rows,
+)
 from ..reading.basis import BASIS, LIVE, RAW, SPLIT_MOVE, UNKNOWN
 from ..reading.rows import Rows, day_numbers, unite
 
@@ -30,7 +37,7 @@ class Added:
     set_aside: Counter[str] = field(default_factory=Counter)
     conflicts: list[SetAside] = field(default_factory=list)
 
-    def include(self, other: "Added") -> None:
+    def include(self, other: Added) -> None:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
         del self.conflicts[NAMED_PER_REASON:]

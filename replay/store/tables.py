@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from ...core.atomic import replacing
-from ...core.bars import REQUIRED_COLUMNS
 from ...core.errors import InputError
+from ...core.market.bars import REQUIRED_COLUMNS
 from ..reading.basis import BASIS, read_basis, spell_basis
 from ..reading.cells import as_arrow, as_words, distinct, view
 from ..reading.files import Unreadable

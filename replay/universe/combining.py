@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 from functools import reduce
 
-from ...core.listing import Listing
+from ...core.market.listing import Listing
 from . import lists
 from .lists import DatedList, Name
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from ...core.errors import InputError
-from ...core.listing import index_key
+from ...core.market.listing import index_key
 from ..reading.files import File, Unreadable, blame, find_files
 from ..reading.options import DateOrder
 from ..reading.symbols import ticker

@@ -5,7 +5,7 @@ from datetime import date
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.listing import Action
+from ...core.market.listing import Action
 
 EQUITIES, ETFS, BANDS, MIS = "equities", "etfs", "bands", "mis"
 INSTRUMENTS, FUTURES, CIRCUIT_LIMITS = "instruments", "futures", "circuit_limits"
@@ -33,7 +33,7 @@ class Name(Struct, frozen=True, omit_defaults=True):
     changes: tuple[tuple[date, str], ...] = ()
     """When this symbol was given up, and for which."""
 
-    def added_to(self, older: "Name") -> "Name":
+    def added_to(self, older: Name) -> Name:
         """Keep both's dated rows. Of two actions of one kind and date, this one's stands."""
         actions = {(each.ex_date, each.kind): each for each in (*older.actions, *self.actions)}
         changes = dict(older.changes) | dict(self.changes)

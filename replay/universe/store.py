@@ -13,7 +13,8 @@ from xxhash import xxh3_64_hexdigest
 
 from ...core.atomic import replacing
 from ...core.errors import InputError
-from ...core.listing import Listing, index_key
+from ...core.events import Configure
+from ...core.market.listing import Listing, index_key
 from . import lists
 from .combining import combine, standing
 from .instruments import from_instruments
@@ -36,6 +37,11 @@ class Universe:
                 )
             self._index_kinds.add(kind)
         self._combined: tuple[object, Listing] | None = None
+
+    @classmethod
+    def for_books(cls, home: Path, setup: Configure) -> Universe:
+        """Open the lists with the indices that the books name."""
+        return cls(home, filter(None, (spec.settings.index for spec in setup.books.values())))
 
     def dates(self) -> dict[str, list[date]]:
         """Return the dates on file for each kind of list, oldest first."""

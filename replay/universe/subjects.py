@@ -4,7 +4,7 @@ import re
 from datetime import date
 from fractions import Fraction
 
-from ...core.listing import Action
+from ...core.market.listing import Action
 
 _AMOUNT = r"(\d{1,6}(?:\.\d{1,4})?)"
 _SPLIT = re.compile(r"fv\s*spl|spli?t|sub[-\s]*division|consolidat")

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from .numbers import MINUS
 
 TICKS = 4

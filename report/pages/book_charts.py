@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.bars import BPS, RUPEE
+from ...core.market.bars import BPS, RUPEE
 from ...core.trading.orders import WALKED
 from ...evaluation.metrics import Metrics, book_metrics
 from ...evaluation.slices import Slice
@@ -15,7 +15,7 @@ from ...journal.reader import BOOK, Reader
 from ...journal.views import COST_LINES
 from ..summary import BookSummary, Moves, summarise_book
 from .axes import date_axis, name_axis, number_axis
-from .charts import Bar, Bars, Plot
+from .charts import Bar, BarChart, Plot
 from .drift_charts import DriftChart, book_drift
 from .numbers import long_date, number, rupees, signed
 from .trade_chart import TradeChart, latest_trades, telling_trades
@@ -26,9 +26,9 @@ STANDARD_ERRORS = 2
 
 @dataclass(frozen=True)
 class TradeCharts:
-    wall: Bars
-    waterfall: Bars
-    causes: Bars
+    wall: BarChart
+    waterfall: BarChart
+    causes: BarChart
     telling: list[TradeChart]
     latest: list[TradeChart]
 
@@ -73,9 +73,9 @@ def book_part(journal: Reader, record: BookRecord, verdict: Verdict) -> BookPart
     return BookPart(book, record, summary, metrics, totals, deciles, drift, traded, curves)
 
 
-def _against_the_wall(moves: Moves) -> Bars:
+def _against_the_wall(moves: Moves) -> BarChart:
     move, wall = moves.mean_bps, moves.mean_wall_bps
-    return Bars(
+    return BarChart(
         ["mean", "median"],
         [
             Bar("Traded move", 0, move, "move", [signed(move), signed(moves.median_bps)]),
@@ -103,14 +103,14 @@ def _equity_and_drawdown(record: BookRecord) -> tuple[Plot, Plot]:
     return equity, drawdown
 
 
-def _waterfall(summary: BookSummary) -> Bars:
+def _waterfall(summary: BookSummary) -> BarChart:
     lines = summary.rupees
     costs = [(LINE_NAMES.get(line, line.capitalize()), -lines[line], "wall") for line in COST_LINES]
     steps = [("Gross", lines["gross"], "move"), *(cost for cost in costs if cost[1])]
     return _steps_to_net(summary, steps)
 
 
-def _causes(summary: BookSummary, totals: sqlite3.Row) -> Bars:
+def _causes(summary: BookSummary, totals: sqlite3.Row) -> BarChart:
     steps = [
         ("Expected", totals["expected"], "move"),
         ("Signal error", totals["signal_error"], "series-4"),
@@ -120,7 +120,7 @@ def _causes(summary: BookSummary, totals: sqlite3.Row) -> Bars:
     return _steps_to_net(summary, steps)
 
 
-def _steps_to_net(summary: BookSummary, steps: list[tuple[str, float, str]]) -> Bars:
+def _steps_to_net(summary: BookSummary, steps: list[tuple[str, float, str]]) -> BarChart:
     def bar(label: str, start: float, amount: float, tone: str) -> Bar:
         figures = [signed(amount, 0), signed(amount / summary.entry_value * BPS, 2)]
         return Bar(label, start, start + amount, tone, figures)
@@ -130,7 +130,7 @@ def _steps_to_net(summary: BookSummary, steps: list[tuple[str, float, str]]) -> 
         steps = [*steps, ("Still open", still_open, "soft")]
     for label, amount, tone in steps:
         rows.append(bar(label, rows[-1].end if rows else 0, amount, tone))
-    return Bars(["₹", "bps"], [*rows, bar("Net", 0, net, "gain" if net > 0 else "loss")])
+    return BarChart(["₹", "bps"], [*rows, bar("Net", 0, net, "gain" if net > 0 else "loss")])
 
 
 def _deciles(deciles: list[Slice]) -> Plot:

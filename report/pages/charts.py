@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bars import Floats, Ints
+from ...core.market.bars import Floats, Ints
 from .axes import Axis, number_axis
 
 MOST_POINTS = 300
@@ -101,7 +101,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bars:
+class BarChart:
     """Horizontal bars, each with its figures beside it."""
 
     units: Sequence[str]

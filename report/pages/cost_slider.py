@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.bars import RUPEE
+from ...core.market.bars import RUPEE
 from ...evaluation.sharpe import DAYS_A_YEAR, daily_sharpe
 from ...evaluation.verdict import series_of
 from ...journal.book_record import BookRecord

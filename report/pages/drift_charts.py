@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.monitors import MARKET, book_series, market_series
 from ...core.records import MarketDay
-from ...core.watch import MARKET, book_series, market_series
 from ...journal.book_record import book_days
 from ...journal.reader import BOOK, Reader
 from .axes import date_axis, number_axis

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...research.results import Chart
 from .axes import name_axis, number_axis
-from .charts import Bar, Bars, Plot
+from .charts import Bar, BarChart, Plot
 from .numbers import brief, cell
 
 TONES = [f"series-{number}" for number in range(1, 9)]
@@ -29,7 +29,7 @@ class HeatMap:
     rows: Sequence[HeatRow]
 
 
-def draw(chart: Chart) -> Plot | Bars | HeatMap:
+def draw(chart: Chart) -> Plot | BarChart | HeatMap:
     names = [x if isinstance(x, str) else f"{x:,.6g}" for x in chart.x]
     if chart.kind == "heat":
         return _heat_map(chart, names)
@@ -75,7 +75,7 @@ def _interval_tone(chart: Chart, tone: str) -> str:
     return "ink" if chart.kind == "bar" else tone
 
 
-def _labelled_bars(chart: Chart, names: list[str]) -> Bars:
+def _labelled_bars(chart: Chart, names: list[str]) -> BarChart:
     rows = []
     for point, name in enumerate(names):
         for number, series in enumerate(chart.series):
@@ -85,7 +85,7 @@ def _labelled_bars(chart: Chart, names: list[str]) -> Bars:
             interval = None if low is None or high is None else (low, high)
             tone = TONES[number % len(TONES)]
             rows.append(Bar(label, 0, value or 0, tone, [cell(value)], interval))
-    return Bars([""], rows)
+    return BarChart([""], rows)
 
 
 def _heat_map(chart: Chart, names: list[str]) -> HeatMap:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...core.bars import Floats, Ints
 from ...core.errors import InputError
+from ...core.market.bars import Floats, Ints
 from ...models.card import Card, Gate, StoredModel, sealed
 from ...models.daily.features import HORIZONS, features, scorable
 from ...models.daily.model import member_file

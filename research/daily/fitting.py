@@ -9,7 +9,7 @@ from msgspec import Struct
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.bars import Ints
+from ...core.market.bars import Ints
 from ...models.daily.features import Matrix
 from ...models.daily.model import windows
 from ...models.daily.network import DailyNetwork

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.adjustments import restate
-from ...core.bars import SYNTHETIC_PREFIX, DayBars, Floats
-from ...core.daily_bars import shows_trading
 from ...core.errors import InputError
-from ...core.history import DaySummary, aligned
-from ...core.listing import Listing
+from ...core.market.adjustments import restate
+from ...core.market.bars import SYNTHETIC_PREFIX, DayBars, Floats
+from ...core.market.daily_bars import shows_trading
+from ...core.market.history import DaySummary, aligned
+from ...core.market.listing import Listing
 from ...core.rules.market import Rules
 from ...models.daily.features import HORIZONS, scorable
 from ...models.daily.market import FEWEST_STOCKS, SOURCES, Inputs, Market, lagged
@@ -39,7 +39,7 @@ class DailyHistory:
     @classmethod
     def of(
         cls, bars: list[DayBars], rules: Rules, inputs: Inputs, universe: Universe | None = None
-    ) -> "DailyHistory":
+    ) -> DailyHistory:
         """Take the engine's own days, and restate them for splits and renamings as it does."""
         market = Market.of(inputs, *_as_the_engine_sees(bars, rules, inputs.series, universe))
         if not market.days or not (fresh := np.flatnonzero(market.fresh())).size:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...models.daily.model import DailyModel
 from ...strategies.profiles import PROFILES, weights
 from ...strategies.timing import HIGH_PERCENTILE, Reading

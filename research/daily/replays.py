@@ -1,6 +1,5 @@
 """Every money figure of a daily model comes from here: its books, replayed through the engine."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,21 +9,21 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ...core.bars import BPS, RUPEE, Floats
-from ...core.daily_bars import read_since
 from ...core.errors import InputError
 from ...core.events import Configure, Event
+from ...core.market.bars import BPS, RUPEE, Floats
+from ...core.market.daily_bars import read_since
 from ...core.records import BookDay, Decision, Record
 from ...core.trading.settings import BookSettings
-from ...daemon.lineup import Lineup
-from ...daemon.replaying import play
-from ...daemon.runner import Recorder
 from ...evaluation.series import DailySeries
 from ...evaluation.trials import Trial
 from ...models.card import StoredModel
 from ...models.daily.features import HORIZONS
 from ...models.daily.spec import TIMING
 from ...models.registry import Registry
+from ...replay.replaying import play
+from ...runner.loading import LoadedBooks
+from ...runner.loop import Recorder
 from ...strategies.loading import LoadedBook, load_book
 from ...strategies.timing import PRIMARY_RULE
 from .history import DailyHistory
@@ -51,7 +50,7 @@ class Money(NamedTuple):
     series: DailySeries
 
     @classmethod
-    def joined(cls, name: str, parts: Sequence["Money"]) -> "Money":
+    def joined(cls, name: str, parts: Sequence[Money]) -> Money:
         _, _, nets, excesses, costs, trades, series = zip(*parts, strict=True)
         days = DailySeries(np.concatenate([each.days for each in series]), series[-1].last_date)
         return cls(
@@ -96,8 +95,8 @@ def replay_books(history: DailyHistory, books: Mapping[str, Book], rows: range) 
     since = read_since(first, setup.memory_days)
     bars = (day for day in history.bars if since <= day.day <= last)
     strategies = {name: book.strategy for name, book in loaded.items()}
-    lineup, kept = Lineup(history.rules, setup, strategies, history.universe), _BookDays()
-    asyncio.run(play(bars, lineup, kept, first))
+    replayed, kept = LoadedBooks(history.rules, setup, strategies, history.universe), _BookDays()
+    play(bars, replayed, kept, first)
     for name, book in loaded.items():
         # A book that could not decide would otherwise pass for one that chose to stay out.
         if not any(decision.status == "ranked" for decision in kept.decisions[name]):

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import false_discovery_control, norm, rankdata, t
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...evaluation.means import mean_of
 from ...models.daily.spec import Platt, Skill
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import torch
 
-from ...core.bars import BPS, RUPEE, Floats
+from ...core.market.bars import BPS, RUPEE, Floats
 from ...core.rules.charges import Tariff
 from ...core.rules.market import Rules
 from ...core.trading.ranking import rank_correlation

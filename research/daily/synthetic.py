@@ -5,7 +5,7 @@ from datetime import date, time
 import numpy as np
 from scipy.signal import lfilter
 
-from ...core.bars import BPS, SYNTHETIC_PREFIX, DayBars, Floats
+from ...core.market.bars import BPS, SYNTHETIC_PREFIX, DayBars, Floats
 from ...core.rules.market import ONE_DAY, Rules
 from ...core.times import SECONDS_PER_DAY, instant
 from ...models.daily.features import HORIZONS

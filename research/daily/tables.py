@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...evaluation.resampling import sharpe_interval
 from ...evaluation.sharpe import ANNUAL, daily_sharpe
 from ...models.daily.spec import Skill

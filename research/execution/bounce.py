@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.bars import BPS
+from ...core.market.bars import BPS
 from ...core.records import Outcome
 from ...core.trading.trade import ENTRY_LIFE_SECONDS
 from ...evaluation.means import mean_of

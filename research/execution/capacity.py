@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ...core.bars import RUPEE
 from ...core.errors import InputError
+from ...core.market.bars import RUPEE
 from ...core.validation import Section
 from ...evaluation.ledger import record_trials
 from ...evaluation.means import mean_of

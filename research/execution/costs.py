@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 from msgspec.structs import replace
 
-from ...core.bars import Floats
 from ...core.errors import InputError
+from ...core.market.bars import Floats
 from ...core.records import ClosedTrade, Fill, Outcome, PlacedOrder, Record
 from ...core.trading.trade import Trade
 from ...evaluation.ledger import Judged, record_and_judge

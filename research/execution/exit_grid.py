@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ...core.bars import Floats, Ints
 from ...core.costs.wall import value_paise
-from ...core.market import Offer
+from ...core.market.bars import Floats, Ints
+from ...core.market.day import Offer
 from ...core.times import instant
 from ...core.trading.desk import Desk
 from ...core.trading.exits import Distances, first_touch, stop_level, target_level

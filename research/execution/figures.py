@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bars import BPS, Floats
 from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, value_paise
+from ...core.market.bars import BPS, Floats
 from ...core.records import ClosedTrade, PlacedOrder, RankedName, Record
 from ...core.scalars import Number
 from ...core.trading.orders import WALKED
@@ -33,13 +33,13 @@ class Sums(NamedTuple):
     gain_if_target_first: Number = 0
 
     @classmethod
-    def of(cls, trade: ClosedTrade) -> "Sums":
+    def of(cls, trade: ClosedTrade) -> Sums:
         modelled = 0 if trade.spread_source == WALKED else trade.impact_paise
         money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
         return cls(0, *money, 1, trade.ambiguous)
 
     @classmethod
-    def of_open(cls, trade: Trade) -> "Sums":
+    def of_open(cls, trade: Trade) -> Sums:
         """Mark a position that was still held when the data ended."""
         assert trade.position
         legs = trade.position.entries, trade.position.exits
@@ -49,7 +49,7 @@ class Sums(NamedTuple):
         modelled = 0 if trade.position.spread_source == WALKED else impact
         return cls(0, legs[0].value_paise, net + costs, net, modelled)
 
-    def on(self, days: slice) -> "Sums":
+    def on(self, days: slice) -> Sums:
         return Sums(*(values[days] for values in self))
 
     def net_range_bps(self, coefficient: float, per: Floats) -> list[float]:

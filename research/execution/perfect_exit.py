@@ -5,9 +5,9 @@ Noise alone gives a large best price, so only the gap between the two says anyth
 
 import numpy as np
 
-from ...core.bars import BPS, Floats, Ints
-from ...core.market import Outlook
-from ...core.tape import Tape
+from ...core.market.bars import BPS, Floats, Ints
+from ...core.market.day import DecisionSnapshot
+from ...core.market.tape import Tape
 from ...core.trading.trade import ENTRY_LIFE_SECONDS
 from ...evaluation.means import Mean, mean_of
 from ..results import Table
@@ -28,7 +28,7 @@ class PerfectExits:
         self._random = np.random.default_rng(0)
 
     def add_day(self, day: FinishedDay) -> None:
-        if not day.outlook or not (tape := day.market.tape):
+        if not day.snapshot or not (tape := day.market.tape):
             return
         symbols, sides, exits_due, walls = zip(
             *((plan.symbol, plan.side, plan.exit_due, plan.wall_bps) for plan in day.plans),
@@ -40,7 +40,7 @@ class PerfectExits:
         matched = np.full(len(picks), np.nan)
 
         volatility = np.full(len(tape.symbols), np.nan)
-        volatility[tape.locate(day.outlook.today.symbols)] = _volatility(day.outlook)
+        volatility[tape.locate(day.snapshot.today.symbols)] = _volatility(day.snapshot)
         others = np.setdiff1d(np.flatnonzero(volatility > 0), picks)
         if len(others):
             gaps = np.abs(volatility[others] - volatility[picks, None])
@@ -82,11 +82,11 @@ class PerfectExits:
         return mean_of(np.array([np.nansum(day) for day in days]), counts)
 
 
-def _volatility(outlook: Outlook) -> Floats:
+def _volatility(snapshot: DecisionSnapshot) -> Floats:
     """Blend the day's ranges so far with the name's usual volatility. Only ratios are used."""
-    ranges = np.log(outlook.bars["high"] / outlook.bars["low"])
+    ranges = np.log(snapshot.bars["high"] / snapshot.bars["low"])
     today: Floats = np.sqrt(np.nansum(ranges**2, axis=0))
-    return np.sqrt(today * outlook.estimates.volatility_bps)
+    return np.sqrt(today * snapshot.estimates.volatility_bps)
 
 
 def _best_moves_bps(

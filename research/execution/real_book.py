@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bars import BPS, Floats, Ints
 from ...core.costs.wall import (
     PLAUSIBLE_IMPACT_COEFFICIENTS,
     Depth,
@@ -13,9 +12,10 @@ from ...core.costs.wall import (
     impact_paise,
     value_paise,
 )
-from ...core.market import Market, Outlook
-from ...core.schedule import decision_time, exit_time
-from ...core.tape import Tape
+from ...core.market.bars import BPS, Floats, Ints
+from ...core.market.day import DecisionSnapshot, Market
+from ...core.market.tape import Tape
+from ...core.trading.schedule import decision_time, exit_time
 from ...core.trading.settings import BookSettings
 from ..results import Cell, Table
 from .figures import cell
@@ -50,9 +50,9 @@ class RealBook:
             windows[HOLD] = decided, exits, session.close
             windows[AS_DECIDED] = decided, exits, decided
         for window, (start, end, known) in windows.items():
-            if (outlook := market.outlook(known)) and outlook.today.symbols:
+            if (snapshot := market.snapshot(known)) and snapshot.today.symbols:
                 rows = np.arange(tape.rows_ended_by(start), tape.rows_ended_by(end) + 1)
-                self._add(window, tape, rows, outlook)
+                self._add(window, tape, rows, snapshot)
 
     def tables(self) -> list[Table]:
         spreads: list[list[Cell]] = []
@@ -94,8 +94,8 @@ class RealBook:
         ]
         return [table for table in tables if table.rows]
 
-    def _add(self, window: str, tape: Tape, rows: Ints, outlook: Outlook) -> None:
-        symbols, known = outlook.today.symbols, outlook.estimates
+    def _add(self, window: str, tape: Tape, rows: Ints, snapshot: DecisionSnapshot) -> None:
+        symbols, known = snapshot.today.symbols, snapshot.estimates
         places, traded = tape.locate(symbols), np.flatnonzero(known.turnover > 0)
         row, name = np.repeat(rows, len(traded)), np.tile(traded, len(rows))
         has_quote = tape.quote_rows(row, places[name]) >= 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from ...core.market import Market
+from ...core.market.day import Market
 from ...core.records import ClosedTrade
 from ...core.trading.desk import Desk
 from ...core.trading.plan import Plan

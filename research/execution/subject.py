@@ -1,28 +1,26 @@
 """The book under study, and a replay of its variants that hands over each finished day."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from ...core.bars import DayBars
 from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Event, ForecastMade, Job, OpenDay
-from ...core.market import Market, Outlook
+from ...core.market.bars import DayBars
+from ...core.market.day import DecisionSnapshot, Market
 from ...core.records import BookDay, Decision, MarketDay, Record
 from ...core.rules.market import Rules
 from ...core.trading.plan import Plan
 from ...core.trading.settings import BookSettings
 from ...core.trading.trade import Trade
-from ...daemon.lineup import load_lineup
-from ...daemon.replaying import play
-from ...daemon.runner import Recorder
 from ...daemon.settings import Settings
 from ...evaluation.series import DailySeries
 from ...evaluation.trials import Trial
+from ...replay.replaying import play
+from ...runner.loop import Recorder
 
 Changes = Mapping[str, Any]
 """Settings to lay over the book's own."""
@@ -37,7 +35,7 @@ class FinishedDay:
     records: list[Record] = field(default_factory=list)
     plans: list[Plan] = field(default_factory=list)
     """The picks that the first variant ordered."""
-    outlook: Outlook | None = None
+    snapshot: DecisionSnapshot | None = None
     """What it knew when it decided."""
 
 
@@ -77,16 +75,16 @@ class Subject:
     ) -> Replay:
         """Run each variant as a book of the engine, all in one pass over the days."""
         # Loaded first under its own name, so that an error names the book as the user did.
-        load_lineup(self.settings.model_copy(update={"books": {self.name: self.book}}))
+        self.settings.model_copy(update={"books": {self.name: self.book}}).load_books()
         books = {
             label: self.book.model_copy(update={**NO_LIMITS, **changes})
             for label, changes in variants.items()
         }
-        lineup = load_lineup(self.settings.model_copy(update={"books": books}))
-        memory_days = lineup.configure.memory_days
-        since = self.first and lineup.rules.trading_days_before(self.first, memory_days)
+        loaded = self.settings.model_copy(update={"books": books}).load_books()
+        memory_days = loaded.configure.memory_days
+        since = self.first and loaded.rules.trading_days_before(self.first, memory_days)
         watcher = _Watcher(next(iter(variants)), on_day)
-        engine = asyncio.run(play(self.read(lineup.rules, since), lineup, watcher, self.first))
+        engine = play(self.read(loaded.rules, since), loaded, watcher, self.first)
         if not (days := watcher.market_days):
             raise InputError(
                 "No usable bar falls on a trading day. Check the files' dates, and --from and --to."
@@ -95,7 +93,7 @@ class Subject:
         names, lengths = max(day.names for day in days), {day.bar_seconds or 0 for day in days}
         causes = [cause for cause, _ in watcher.causes.most_common(1)]
         return Replay(
-            {label: spec.version for label, spec in lineup.configure.books.items()},
+            {label: spec.version for label, spec in loaded.configure.books.items()},
             f"{days[0].date} to {days[-1].date}, {names:,} {kind}names, "
             f"{'/'.join(map(str, sorted(lengths)))}-second bars",
             f"Book {self.name} closed no trade" + "".join(f": {cause}" for cause in causes),
@@ -130,7 +128,7 @@ class _Watcher(Recorder):
         if isinstance(event, ForecastMade) and event.book == self._book:
             trades = self._engine.books[self._book].account.trades
             day.plans = [trade.plan for trade in trades if trade.plan.date == day.market.date]
-            day.outlook = day.market.outlook(day.plans[0].decided) if day.plans else None
+            day.snapshot = day.market.snapshot(day.plans[0].decided) if day.plans else None
         elif isinstance(event, Job) and event.kind == "close":
             self.market_days += [r for r in records if isinstance(r, MarketDay) and r.bars]
             self.causes.update(r.cause for r in day.records if type(r) is Decision and r.cause)

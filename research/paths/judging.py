@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...evaluation.means import Mean, mean_of
 from ...models.paths.copulas import Noise
 from ...models.paths.marginals import Marginals

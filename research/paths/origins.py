@@ -9,8 +9,8 @@ import numpy as np
 from torch import Tensor
 from xxhash import xxh3_64_intdigest
 
-from ...core.bars import SYNTHETIC_PREFIX, DayBars, Flags, Ints
 from ...core.errors import InputError
+from ...core.market.bars import SYNTHETIC_PREFIX, DayBars, Flags, Ints
 from ...models.paths.windows import HORIZON, Minutes, Window, bar_ends
 from ..training.splits import Split, split_days
 
@@ -24,10 +24,10 @@ class Origins(NamedTuple):
     names: Ints
     minutes: Ints
 
-    def part(self, which: Ints | Flags | slice) -> "Origins":
+    def part(self, which: Ints | Flags | slice) -> Origins:
         return Origins(self.names[which], self.minutes[which])
 
-    def batches(self, size: int) -> Iterable["Origins"]:
+    def batches(self, size: int) -> Iterable[Origins]:
         return (self.part(slice(at, at + size)) for at in range(0, len(self.names), size))
 
     def lesson(self, minutes: Minutes) -> tuple[Window, Tensor]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...evaluation.means import mean_of
 from ..results import Chart, Series, StudyResult
 from ..training.seeds import Pool

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...core.strategy import Past
 from ...evaluation.means import mean_of
 from ...models.state.features import Matrix

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...core.trading.settings import BookSettings
 from ...models.state.features import Layout
 from ...models.state.model import Scaling
@@ -48,7 +48,7 @@ class Ensemble:
         """For each held-out day, as a book would get them."""
         return list(map(self.calibration().expected_bps, self.signals()))
 
-    def each_seed(self) -> list["Ensemble"]:
+    def each_seed(self) -> list[Ensemble]:
         return [replace(self, members=[member]) for member in self.members]
 
     def _outputs(self) -> list[Floats]:

@@ -1,6 +1,5 @@
 """Examples come from the real engine: what a book was handed, and the moves that it journaled."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,17 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.bars import SYNTHETIC_PREFIX, DayBars, Floats
 from ...core.errors import InputError
 from ...core.events import BookSpec, Configure, Event
+from ...core.market.bars import SYNTHETIC_PREFIX, DayBars, Floats
 from ...core.records import Outcome, Record
 from ...core.rules.market import Rules
 from ...core.strategy import Past
 from ...core.trading.settings import BookSettings
-from ...daemon.lineup import Lineup, open_universe
-from ...daemon.replaying import play
-from ...daemon.runner import Recorder
 from ...models.state.features import Layout, Matrix, columns_present, features, layout_for
+from ...replay.replaying import play
+from ...replay.universe.store import Universe
+from ...runner.loading import LoadedBooks
+from ...runner.loop import Recorder
 from ..training.recording import fingerprint
 
 FINEST_BAR_SECONDS = 30
@@ -70,9 +70,9 @@ def collect(
     collector = _Collector()
     idle = BookSpec(book.model_copy(update={"sit_out": True}), version="examples")
     setup = Configure({"examples": idle}, rules.tables)
-    universe = open_universe(home, setup) if home else None
-    lineup = Lineup(rules, setup, {"examples": collector}, universe)
-    asyncio.run(play(days, lineup, collector))
+    universe = Universe.for_books(home, setup) if home else None
+    loaded = LoadedBooks(rules, setup, {"examples": collector}, universe)
+    play(days, loaded, collector)
 
     moves = collector.moves
     pasts = [past for past in collector.pasts if len(moves[past.time.date()]) >= FEWEST_NAMES]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...core.trading.ranking import rank, rank_correlation
 from ...core.trading.settings import BookSettings
 from ...evaluation.means import Mean, mean_of
@@ -30,7 +30,7 @@ class Picks(NamedTuple):
 class Graded:
     days: list[Picks]
 
-    def on(self, days: Iterable[int]) -> "Graded":
+    def on(self, days: Iterable[int]) -> Graded:
         return Graded([self.days[day] for day in days])
 
     @property
@@ -66,7 +66,7 @@ class Graded:
     def ic(self) -> float:
         return mean_of([day.ic for day in self.days]).value
 
-    def gain_over(self, other: "Graded") -> Mean:
+    def gain_over(self, other: Graded) -> Mean:
         return mean_of(self.daily_net - other.daily_net, np.maximum(self.picks, other.picks))
 
     def trial(self, version: str, kind: str, name: str) -> Trial:

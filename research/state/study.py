@@ -6,8 +6,8 @@ from itertools import groupby, islice
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from ...core.bars import BPS
 from ...core.errors import InputError
+from ...core.market.bars import BPS
 from ...evaluation.ledger import record_trials
 from ...evaluation.means import mean_of
 from ...models.state.objectives import OBJECTIVES

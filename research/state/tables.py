@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...core.bars import Floats
+from ...core.market.bars import Floats
 from ...core.strategy import Past
 from ...core.trading.settings import BookSettings
 from ...strategies.blend import DEFAULT_WEIGHT, blended
@@ -34,7 +34,7 @@ class HeldOut:
     pasts: list[Past]
 
     @classmethod
-    def of(cls, examples: Examples, days: range) -> "HeldOut":
+    def of(cls, examples: Examples, days: range) -> HeldOut:
         part = slice(days.start, days.stop)
         return cls(examples.book, examples.days[part], examples.pasts[part])
 

@@ -12,7 +12,7 @@ import pytest
 
 from costwall.core.errors import InputError, Unavailable
 from costwall.core.times import SECONDS_PER_DAY
-from costwall.daemon.feeds.choosing import make_feed
+from costwall.daemon.feeds.factory import make_feed
 from costwall.daemon.feeds.intake import FeedDown
 from costwall.daemon.feeds.kite.login import TokenFile, request_token_in
 from costwall.daemon.settings import load_settings

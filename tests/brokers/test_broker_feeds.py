@@ -33,7 +33,7 @@ async def test_ticks_become_the_true_bars_in_time_for_a_trade(tmp_path, kind, be
             assert bar == [100, 101, 98, 99, 98.95]
             assert list(column(rig, "volume").values()) == [1_000_000] * 7
             assert column(rig, "n_ticks")["09:19"] == 4
-            assert rig.service.engine.market.tape.symbols == ["A", "M&M"]
+            assert rig.service.engine.tape.symbols == ["A", "M&M"]
     assert rig.journal.one("log_decisions")["fired_at"] <= rig.at("09:18:03")
     assert rig.journal.tuples("SELECT symbol, entry_ref, exit_ref, exit_reason FROM trades") == [
         ("A", 99, 99, "clock")  # each is the mid as its bar began
@@ -225,7 +225,7 @@ async def test_the_morning_saves_ticks_and_limits_and_follows_the_index(tmp_path
     feed = {"symbols": ["nifty 50"], "index": "NIFTY 100"}
     async with broker_rig(Kite, tmp_path, [market()], feed=feed) as (rig, _), rig.daemon():
         await rig.until("09:16:05")
-        assert rig.service.engine.market.tape.symbols == ["A", "NIFTY 50"]
+        assert rig.service.engine.tape.symbols == ["A", "NIFTY 50"]
         assert column(rig, "volume", "NIFTY 50") == {"09:15": 0}
     listing = universe.listing_for(TUESDAY)
     assert (listing.ticks["M&M"], listing.circuit_limits["A"]) == (0.05, (1, 9000.5))

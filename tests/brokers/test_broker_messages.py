@@ -7,8 +7,8 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
+from costwall.core.market.ticks import BOOK_COLUMNS
 from costwall.core.rules.market import Rules
-from costwall.core.ticks import BOOK_COLUMNS
 from costwall.daemon.feeds.kite.api import KiteApi
 from costwall.daemon.feeds.kite.frames import FrameParser
 from costwall.daemon.feeds.messages import BadMessage

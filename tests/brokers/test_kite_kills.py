@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from sqlite3 import connect
 
-from costwall.core.bars import REQUIRED_COLUMNS, Bars
+from costwall.core.market.bars import REQUIRED_COLUMNS, Bars
 from costwall.core.rules.market import Rules
 from costwall.daemon.feeds.kite.login import TokenFile
 from costwall.daemon.live.recording import Recording

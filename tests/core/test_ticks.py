@@ -3,7 +3,7 @@ from datetime import date, time
 import numpy as np
 import pytest
 
-from costwall.core.ticks import BarBuilder, Ticks
+from costwall.core.market.ticks import BarBuilder, Ticks
 from costwall.core.times import instant
 
 OPENS = instant(date(2024, 1, 15), time(9, 15))

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from costwall.core.errors import InputError
 from costwall.core.trading.settings import BookSettings
 from costwall.daemon.home import find_home
-from costwall.daemon.lineup import load_lineup
 from costwall.daemon.settings import load_settings
 from support import ROOT
 
@@ -48,7 +47,7 @@ def load(tmp_path):
 )
 def test_a_mistake_is_named_with_its_remedy(load, text, message):
     with pytest.raises(InputError, match=message):
-        load_lineup(load(text))
+        load(text).load_books()
 
 
 def test_a_file_from_windows_with_loosely_typed_values_reads_the_same(load):
@@ -85,7 +84,8 @@ def test_home_comes_from_the_environment_then_the_file_then_systemd(load, tmp_pa
 def test_a_version_follows_a_books_own_settings_and_source_alone(load, tmp_path):
     def version(text):
         return (
-            load_lineup(load("[books.a]\nstrategy = 'own.py:BelowVwap'\n" + text))
+            load("[books.a]\nstrategy = 'own.py:BelowVwap'\n" + text)
+            .load_books()
             .configure.books["a"]
             .version
         )
@@ -113,6 +113,6 @@ def test_no_value_gives_a_traceback(tmp_path_factory, values):
     lines = (f"{key} = {value}" for key, value in ({"strategy": "'fade'"} | values).items())
     path.write_text("[books.a]\n" + "\n".join(lines))
     try:
-        assert list(load_lineup(load_settings(path)).strategies) == ["a"]
+        assert list(load_settings(path).load_books().strategies) == ["a"]
     except InputError as error:
         assert "books.a" in str(error)

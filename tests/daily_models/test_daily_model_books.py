@@ -22,7 +22,7 @@ from costwall.strategies.profiles import weights
 from costwall.strategies.timing import RULES, Reading
 from support import ROOT
 from support.daily_models import BRIEF, bars, changed, fitted, history
-from support.journals import make_lineup
+from support.journals import load_test_books
 from support.state_models import OneProcess
 from support.studies import rows
 
@@ -169,7 +169,7 @@ def test_a_book_is_told_what_it_got_wrong(tmp_path, first_day, replayed):
         ({"model": "stocks"}, "is a cross-section model"),
     ):
         with pytest.raises(InputError, match=message):
-            make_lineup(tmp_path, **TIMING | change)
+            load_test_books(tmp_path, **TIMING | change)
     with pytest.raises(InputError, match="was made from days up to"):
         replayed(bars()[500:1002], first=bars()[1000].day, **TIMING)
 

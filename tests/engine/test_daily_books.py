@@ -1,6 +1,5 @@
 """Books that decide after the close and hold for days."""
 
-import asyncio
 from datetime import date, timedelta
 from unittest.mock import Mock
 
@@ -9,18 +8,18 @@ import pytest
 from pydantic import ValidationError
 
 from costwall.core.errors import InputError
-from costwall.core.listing import Action, Listing
+from costwall.core.market.listing import Action, Listing
 from costwall.core.rules.futures import contract_after, expiry
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
-from costwall.daemon.lineup import Lineup
 from costwall.daemon.live.codec import encode
-from costwall.daemon.replaying import play
 from costwall.journal.reader import read_journal
+from costwall.replay.replaying import play
 from costwall.report.summary import describe_data, summarise_book
+from costwall.runner.loading import LoadedBooks
 from support.daily_bars import daily_bars, trading_days, weights, write_daily_csv
 from support.days import THURSDAY, WEDNESDAY, Day
-from support.journals import make_lineup, paise, strategy_file
+from support.journals import load_test_books, paise, strategy_file
 
 JANUARY = trading_days(date(2024, 1, 1), 30)
 DATES = [str(day) for day in JANUARY]
@@ -28,8 +27,8 @@ FUTURES = {"strategy": "hold", "hold_days": 1, "product": "futures", "notional":
 ORDERS = "SELECT date, side, quantity, reason FROM orders ORDER BY date, order_id"
 
 
-def play_days(days, lineup):
-    return asyncio.run(play(days, lineup, Mock()))
+def play_days(days, loaded):
+    return play(days, loaded, Mock())
 
 
 def notes(journal):
@@ -105,7 +104,7 @@ def test_intraday_bars_serve_a_daily_book_and_its_stop(replayed):
 @pytest.mark.parametrize(("ex_day", "bought"), [(1, 5000), (3, 2500)])
 def test_a_split_changes_shares_and_not_money(replayed, monkeypatch, tmp_path, ex_day, bought):
     actions = {"A": (Action(JANUARY[ex_day], "split", 1, 2),)}
-    monkeypatch.setattr(Lineup, "listing_for", lambda _, day: Listing(day, actions=actions))
+    monkeypatch.setattr(LoadedBooks, "listing_for", lambda _, day: Listing(day, actions=actions))
     days = daily_bars(JANUARY[:6], A=[100] * ex_day + [50] * (6 - ex_day))
     journal = replayed(days, strategy=weights(tmp_path, [1] * 4, JANUARY), hold_days=1)
     assert journal.tuples("SELECT quantity FROM fills") == [(bought,), (5000,)]
@@ -204,10 +203,10 @@ def test_a_strategy_sees_today_and_its_series_but_no_later_close(tmp_path):
     declared = {"lookback_days": 3, "series": ["VIX", "SPX", "NONE"], "closes_later": ["SPX"]}
     body = "self.past = past; return past.tick"
     strategy = strategy_file(tmp_path, body, **declared)
-    lineup = make_lineup(tmp_path, strategy=strategy, hold_days=1, symbols=["a"])
+    loaded = load_test_books(tmp_path, strategy=strategy, hold_days=1, symbols=["a"])
     prices = {"A": [10, 11, 12, 13], "B": 5, "VIX": [1, 10, None, 20], "SPX": [5, 6, 7, 8]}
-    play_days(daily_bars(JANUARY[:4], **prices), lineup)
-    past, nan = lineup.strategies["fade"].past, np.nan
+    play_days(daily_bars(JANUARY[:4], **prices), loaded)
+    past, nan = loaded.strategies["fade"].past, np.nan
     assert (past.symbols, past.days) == (("A",), tuple(JANUARY[1:4]))
     assert past.daily["close"].tolist() == [[11], [12], [13]]
     np.testing.assert_equal(past.series["close"], [[10, 6, nan], [nan, 7, nan], [20, nan, nan]])
@@ -230,8 +229,8 @@ def test_a_long_lookback_carries_only_what_is_declared(tmp_path):
     others = {f"N{number}": 100 for number in range(100)}
     days = daily_bars(trading_days(JANUARY[0], 160), A=100, **others)
     strategy = strategy_file(tmp_path, "return past.tick", lookback_days=150)
-    lineup = make_lineup(tmp_path, strategy=strategy, hold_days=50, symbols=["A"])
-    history = play_days(days, lineup).carried.history
+    loaded = load_test_books(tmp_path, strategy=strategy, hold_days=50, symbols=["A"])
+    history = play_days(days, loaded).carried.history
     assert len(history) == 151
     assert len(encode(history[:-26])) < 2 * len(encode(history[-1]))
 
@@ -258,4 +257,4 @@ def test_a_key_of_the_other_kind_of_book_is_refused(keys):
 )
 def test_a_wrong_declaration_is_named(tmp_path, declared):
     with pytest.raises(InputError, match=f"{list(declared)[-1]} is"):
-        make_lineup(tmp_path, strategy=strategy_file(tmp_path, "pass", **declared), hold_days=1)
+        load_test_books(tmp_path, strategy=strategy_file(tmp_path, "pass", **declared), hold_days=1)

@@ -4,14 +4,14 @@ from bidask import edge
 
 from costwall.core.costs.spread import edge_sums, squared_edge
 from costwall.core.costs.wall import impact_paise
-from costwall.core.market import summarise_day
+from costwall.core.market.day import summarise_day
 from costwall.core.rules.market import Rules
 from costwall.daemon.live.codec import encode
-from costwall.daemon.replaying import play
-from costwall.daemon.runner import Recorder
+from costwall.replay.replaying import play
 from costwall.replay.synthetic import SynthSettings, synthetic_days
+from costwall.runner.loop import Recorder
 from support.days import Day
-from support.journals import make_lineup
+from support.journals import load_test_books
 
 PRICES = ("open", "high", "low", "close")
 
@@ -75,14 +75,14 @@ def test_impact_follows_the_square_root_law(turnover, bps):
 
 
 async def test_a_day_summarised_ahead_equals_one_summarised_from_the_tape(tmp_path):
-    lineup = make_lineup(tmp_path)
-    (day,) = synthetic_days(SynthSettings(days=1, names=20), lineup.rules)
+    loaded = load_test_books(tmp_path)
+    (day,) = synthetic_days(SynthSettings(days=1, names=20), loaded.rules)
     missing = np.random.default_rng(0).random(day.columns["close"].shape) < 0.1
     missing[:, ::2] = False
     for values in day.columns.values():
         values[missing] = np.nan
-    (ahead,) = (await play([day], lineup, Recorder())).carried.history
-    from_tape = summarise_day(day, lineup.rules.session(day.day), lineup.rules)
+    (ahead,) = play([day], loaded, Recorder()).history
+    from_tape = summarise_day(day, loaded.rules.session(day.day), loaded.rules)
     assert encode((ahead.prices, ahead.sums)) == encode((from_tape.prices, from_tape.sums))
     rupees = np.nansum(day.columns["volume"] * day.columns["close"], axis=0)
     assert ahead.sums["turnover"] == pytest.approx(rupees)

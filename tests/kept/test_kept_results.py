@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from costwall.core.listing import Action
+from costwall.core.market.listing import Action
 from costwall.core.rules.market import Rules
 from costwall.models.card import Card, Gate
 from costwall.models.paths.model import KIND, PathsModel, PathsSpec

@@ -11,7 +11,7 @@ from sqlite3 import connect
 import aiomqtt
 import numpy as np
 
-from costwall.core.bars import Bars
+from costwall.core.market.bars import Bars
 from costwall.core.rules.market import Rules
 from costwall.daemon.feeds.messages import compose
 from costwall.daemon.live.recording import Recording

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from costwall.core.bars import MAX_NAMES, Bars
+from costwall.core.market.bars import MAX_NAMES, Bars
 from costwall.daemon.feeds.messages import MAX_MESSAGE_BYTES, BadMessage, as_events, parse
 
 MESSAGE = {

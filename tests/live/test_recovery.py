@@ -192,9 +192,7 @@ async def test_memory_stays_flat_over_250_days(tmp_path):
             await rig.stream(day, delay=lambda: -1e9)
             if number in (70, 250):
                 gc.collect()
-                retained.append(
-                    (len(gc.get_objects()), len(encode(service.engine.carried.history)))
-                )
+                retained.append((len(gc.get_objects()), len(encode(service.engine.history))))
     (objects, history), (later_objects, later_history) = retained
     # Only the monitors' own series grow: one value for each of six series each day.
     assert later_objects <= objects + 6 * 180 + 200

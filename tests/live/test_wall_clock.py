@@ -59,7 +59,7 @@ async def test_repeated_unfinished_and_revised_bars_count_once(tmp_path):
         await rig.until("09:45:30")
         rig.bar("A", "09:44", 50, volume=9_000_000)
         await rig.until("09:46")
-        closes = rig.service.engine.market.tape.columns["close"]
+        closes = rig.service.engine.tape.columns["close"]
     assert rig.journal.one("forecasts")["last_price"] == closes[29, 0] == 99
     assert rig.discards() == {"duplicate": 1, "conflict": 3}
 

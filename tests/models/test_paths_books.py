@@ -11,15 +11,15 @@ from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
 from costwall.daemon.live.codec import decode_snapshot, encode
-from costwall.daemon.replaying import play
-from costwall.daemon.runner import Recorder
 from costwall.journal.reader import read_journal
 from costwall.models.paths.fan import endings, touched_with_chance
 from costwall.models.paths.model import PathsModel
+from costwall.replay.replaying import play
 from costwall.report.pages.trade_chart import latest_trades
 from costwall.research.paths.origins import collect
+from costwall.runner.loop import Recorder
 from support.days import TUESDAY
-from support.journals import make_lineup, strategy_file
+from support.journals import load_test_books, strategy_file
 from support.paths_models import add_model, minute_market
 
 
@@ -101,8 +101,8 @@ def test_a_warm_start_forecasts_as_a_whole_replay_and_nothing_later_matters(home
 async def test_only_the_closes_that_are_asked_for_are_carried(tmp_path):
     async def carried(**asks):
         strategy = strategy_file(tmp_path, "return past.last_close", **asks)
-        engine = await play(later(), make_lineup(tmp_path, strategy=strategy), Recorder())
-        return [day.closes for day in decode_snapshot(encode(engine.carried)).history]
+        engine = play(later(), load_test_books(tmp_path, strategy=strategy), Recorder())
+        return [day.closes for day in decode_snapshot(encode(engine.snapshot())).history]
 
     assert await carried() == [None] * 3
     none, part, whole = await carried(lookback_minutes=400)
@@ -163,9 +163,9 @@ def test_a_pick_too_new_for_a_fan_is_entered_only_if_nothing_is_read_off_it(home
 )
 def test_what_a_fan_cannot_serve_is_refused_before_trading(home, tmp_path, book, message):
     add_model(home, "failed", passed=False)
-    assert make_lineup(tmp_path, paths="failed")
+    assert load_test_books(tmp_path, paths="failed")
     with pytest.raises(InputError, match=message):
-        make_lineup(tmp_path, **book)
+        load_test_books(tmp_path, **book)
 
 
 def test_coarse_bars_seen_days_and_contradictions_are_refused(home, replayed):
@@ -182,14 +182,14 @@ def test_coarse_bars_seen_days_and_contradictions_are_refused(home, replayed):
 def test_a_books_version_follows_the_models_weights_and_not_its_name(home, tmp_path):
     add_model(home, "copy"), add_model(home, "other", learner="garch")
     books = {name: {"paths": name} for name in ("copy", "fan", "other")}
-    copy, fan, other = make_lineup(tmp_path, books).configure.books.values()
+    copy, fan, other = load_test_books(tmp_path, books).configure.books.values()
     assert copy.version == fan.version != other.version
 
 
 def test_a_book_without_a_fan_imports_no_torch():
     script = (
-        "import sys; from costwall.daemon import lineup, replaying, settings;"
-        "lineup.load_lineup(settings.Settings(books={'a': {'strategy': 'fade'}}));"
+        "import sys; from costwall.daemon import loaded, replaying, settings;"
+        "settings.Settings(books={'a': {'strategy': 'fade'}}).load_books();"
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

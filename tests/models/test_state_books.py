@@ -15,7 +15,7 @@ from costwall.models.state.model import StateModel
 from costwall.research.state.learners import Recipe
 from costwall.strategies.blend import blended
 from support.days import TUESDAY
-from support.journals import make_lineup, strategy_file, trading_rows
+from support.journals import load_test_books, strategy_file, trading_rows
 from support.live import Rig, on_skipping_clock
 from support.state_models import examples, market, train
 
@@ -143,7 +143,7 @@ def test_a_books_version_follows_the_weights_and_not_their_name(home, tmp_path):
     train(home, "m", RIDGE), train(home, "other", RIDGE, examples(reversal=0.0))
     Registry(home).promote("m")
     books = {name: STATE | {"model": name} for name in ("m", "champion", "other")}
-    specs = make_lineup(tmp_path, books).configure.books
+    specs = load_test_books(tmp_path, books).configure.books
     assert specs["m"].version == specs["champion"].version != specs["other"].version
 
 
@@ -179,14 +179,14 @@ def test_a_blend_reads_its_baselines_labelled_scores_by_label(home, replayed, tm
 def test_a_book_that_cannot_use_its_model_is_refused_at_the_start(home, tmp_path, book, message):
     train(home, "m", RIDGE, seeds=1)
     with pytest.raises(InputError, match=message):
-        make_lineup(tmp_path, **book)
+        load_test_books(tmp_path, **book)
 
 
 def test_a_ridge_book_imports_neither_torch_nor_lightgbm(home):
     train(home, "m", RIDGE)
     script = (
-        "import sys; from costwall.daemon.lineup import load_lineup, Settings;"
-        f"load_lineup(Settings(books={{'b': {STATE}}}));"
+        "import sys; from costwall.daemon.settings import Settings;"
+        f"Settings(books={{'b': {STATE}}}).load_books();"
         "sys.exit(bool({'torch', 'lightgbm'} & sys.modules.keys()))"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from costwall.core.listing import Action
+from costwall.core.market.listing import Action
 from costwall.replay.checking import Check
 from costwall.replay.source import read_daily
 from support.price_files import HEADER, RULES, assert_same_days, bars, days, write_csv

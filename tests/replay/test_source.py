@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from costwall.core.bars import SetAside
 from costwall.core.errors import InputError
+from costwall.core.market.bars import SetAside
 from costwall.core.times import local
 from costwall.replay.reading import parquet, screen, sorter, text
 from costwall.replay.source import read_days

@@ -13,8 +13,14 @@ from pydantic import ValidationError
 from typer.testing import CliRunner
 
 from costwall.cli.commands.synth import synth
-from costwall.core.bars import BPS, PRICES, REQUIRED_COLUMNS, SYNTHETIC_PREFIX, find_impossible
 from costwall.core.errors import InputError
+from costwall.core.market.bars import (
+    BPS,
+    PRICES,
+    REQUIRED_COLUMNS,
+    SYNTHETIC_PREFIX,
+    find_impossible,
+)
 from costwall.core.rules.market import Rules
 from costwall.replay.synthetic import SynthSettings, synthetic_days, write_market
 from costwall.replay.synthetic_file import write_days

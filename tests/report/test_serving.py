@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from costwall.report.server import listen, make_app
 from support.browser import PHONE, chromium, figure, overflows, visit
 from support.days import Day
-from support.journals import Queries, make_lineup
+from support.journals import Queries, load_test_books
 from support.open_day import OpenDay
 
 BOOK, HELD, STOPPED = 'a "b"\\<i>', "M&M", "<script>alert(1)</script>"
@@ -24,8 +24,8 @@ BOOK, HELD, STOPPED = 'a "b"\\<i>', "M&M", "<script>alert(1)</script>"
 @pytest.fixture
 def today(tmp_path):
     day = Day({HELD: 100, STOPPED: 100, "=1+1": 1e6}).price(HELD, "09:48", 101)
-    lineup = make_lineup(tmp_path, {BOOK: {"stop_bps": 200}})
-    return OpenDay(tmp_path / "live.sqlite", lineup, day.price(STOPPED, "09:50", 97), "10:00")
+    loaded = load_test_books(tmp_path, {BOOK: {"stop_bps": 200}})
+    return OpenDay(tmp_path / "live.sqlite", loaded, day.price(STOPPED, "09:50", 97), "10:00")
 
 
 @contextmanager

@@ -12,15 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from costwall.core.daily_bars import fitted
 from costwall.core.engine import Engine
 from costwall.core.errors import InputError
+from costwall.core.market.daily_bars import fitted
 from costwall.core.rules.market import Rules
-from costwall.daemon.clocks import DataClock
+from costwall.daemon.live.loop import LiveLoop
 from costwall.daemon.live.recorder import LiveRecorder, recover
 from costwall.daemon.live.recording import Recording
 from costwall.daemon.live.verifying import verify
-from costwall.daemon.runner import Delivery, Runner
 from costwall.evaluation.ledger import read_trials
 from costwall.evaluation.trials import Trial
 from costwall.journal.views import VIEWS
@@ -28,8 +27,10 @@ from costwall.journal.writer import open_journal
 from costwall.replay.source import read_daily, read_days
 from costwall.replay.universe.store import Universe
 from costwall.research.results import latest_results
+from costwall.runner.clocks import DataClock
+from costwall.runner.loop import Delivery, Runner
 from support.days import WEDNESDAY
-from support.journals import Queries, make_lineup
+from support.journals import Queries, load_test_books
 
 
 def unpacked(name, tmp_path):
@@ -69,17 +70,19 @@ def test_a_live_journal_is_judged_and_verified_alike_before_and_after_its_migrat
 async def test_a_daily_book_carries_on_from_an_older_journal_and_is_still_verified(tmp_path):
     home = unpacked("format_1_daily", tmp_path)
     books = {"all": {"strategy": "hold"}, "best": {"strategy": "momentum", "top": 1}}
-    lineup = make_lineup(tmp_path, {name: book | {"hold_days": 5} for name, book in books.items()})
+    loaded = load_test_books(
+        tmp_path, {name: book | {"hold_days": 5} for name, book in books.items()}
+    )
     with open_journal(home / "live.sqlite") as journal:
-        run, engine = recover(journal, "data", "mqtt", lineup.configure, 0)
+        run, engine = recover(journal, "data", "mqtt", loaded.configure, 0)
         recorder = LiveRecorder(journal, run, engine, 30, lambda: 0)
-        runner = Runner(engine, lineup.strategies, recorder, DataClock())
+        runner = LiveLoop(Runner(engine, recorder, DataClock()), loaded.strategies)
         running = asyncio.create_task(runner.run())
         for day in list(read_daily([home / "bars.csv"], Rules()))[13:]:
             await runner.inbox.put(Delivery([fitted(bars, Rules()) for bars in day.intervals()]))
         await runner.inbox.put(None)
         await running
-        assert verify(journal.db.conn, run).difference is None
+        assert verify(journal.db, run).difference is None
     live, replay = (Queries(home / name) for name in ("live.sqlite", "journal.sqlite"))
     assert live("fills") == replay("fills") and live.verdict().net == replay.verdict().net
 
@@ -107,10 +110,10 @@ def test_an_older_run_counts_beside_the_same_book_from_another_date(tmp_path, co
 
 def test_the_journal_opens_and_its_recording_rebuilds_the_open_positions(home):
     with open_journal(home / "live.sqlite") as journal:
-        recording = Recording(journal.db.conn)
+        recording = Recording(journal.db)
         for newest in (False, True):
             snapshot = recording.snapshot(newest=newest)
-            engine = Engine(snapshot.carried)
+            engine = Engine(snapshot.state)
             for event in recording.inputs(snapshot.after_input):
                 engine.step(event)
             trades = engine.carried.accounts["fade"].trades

@@ -7,7 +7,7 @@ import numpy as np
 
 from costwall.core.rules.market import Rules
 from costwall.core.times import day_of, local
-from costwall.daemon.feeds.choosing import make_archive, make_feed
+from costwall.daemon.feeds.factory import make_archive, make_feed
 from costwall.daemon.feeds.fetching import Fetcher, finished_sessions
 from costwall.daemon.feeds.kite.login import TokenFile
 from costwall.daemon.settings import Settings
@@ -54,7 +54,7 @@ async def fetch(rig, broker, first, last, seconds=60, now=None, symbols=None, **
 
 def column(rig, name, symbol="A"):
     """Return a name's values on the daemon's tape, by minute."""
-    tape = rig.service.engine.market.tape
+    tape = rig.service.engine.tape
     values = tape.columns[name][:, tape.positions[symbol]].tolist()
     minutes = (
         f"{local(tape.session.open + tape.seconds * row):%H:%M}" for row in range(len(values))

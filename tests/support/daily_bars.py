@@ -4,7 +4,7 @@ from datetime import time, timedelta
 
 import numpy as np
 
-from costwall.core.bars import REQUIRED_COLUMNS, DayBars
+from costwall.core.market.bars import REQUIRED_COLUMNS, DayBars
 from costwall.core.rules.market import Rules
 from costwall.core.times import SECONDS_PER_DAY, instant
 

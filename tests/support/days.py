@@ -4,7 +4,7 @@ from datetime import date, time
 
 import numpy as np
 
-from costwall.core.bars import DayBars
+from costwall.core.market.bars import DayBars
 from costwall.core.times import instant, local
 
 TUESDAY, WEDNESDAY, THURSDAY = date(2024, 1, 2), date(2024, 1, 3), date(2024, 1, 4)

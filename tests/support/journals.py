@@ -3,12 +3,11 @@
 import sqlite3
 from contextlib import closing
 
-from costwall.daemon.lineup import load_lineup
-from costwall.daemon.replaying import replay
 from costwall.daemon.settings import Settings
 from costwall.evaluation.verdict import verdicts
 from costwall.journal.book_record import book_record
 from costwall.journal.reader import read_journal
+from costwall.replay.replaying import replay
 
 from .days import as_day_bars
 
@@ -57,17 +56,17 @@ def trading_rows(journal):
     return {view: sorted(journal.tuples(view), key=repr) for view in views}
 
 
-def make_lineup(folder, books=None, rules=None, **book):
+def load_test_books(folder, books=None, rules=None, **book):
     """Load `books`, or one `fade` book with the given settings."""
     books = {name: {"strategy": "fade"} | each for name, each in (books or {"fade": book}).items()}
     if rules:
         (folder / "rules.toml").write_text(rules)
-    return load_lineup(Settings(books=books, rules=rules and folder / "rules.toml"))
+    return Settings(books=books, rules=rules and folder / "rules.toml").load_books()
 
 
 def replay_days(folder, days, *, first=None, journal=None, **settings):
     path = folder / (journal or f"{len(list(folder.glob('*.sqlite')))}.sqlite")
-    replay(as_day_bars(days), make_lineup(folder, **settings), path, "test", first)
+    replay(as_day_bars(days), load_test_books(folder, **settings), path, "test", first)
     return Queries(path)
 
 

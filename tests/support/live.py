@@ -11,7 +11,6 @@ from functools import wraps
 
 from costwall.core.times import instant
 from costwall.daemon.feeds.messages import BadMessage, as_events, compose, parse
-from costwall.daemon.lineup import load_lineup
 from costwall.daemon.live.service import Service
 from costwall.daemon.live.verifying import verify
 from costwall.daemon.settings import Settings
@@ -132,7 +131,7 @@ class Rig:
         books = {name: {"strategy": "fade"} | book for name, book in self.books.items()}
         settings = QuietSettings(books=books, **self._sections)
         with open_journal(self.path) as journal:
-            parts = settings, load_lineup(settings), journal, self.wire, self.targets
+            parts = settings, settings.load_books(), journal, self.wire, self.targets
             self.service = Service(*parts, self.now, self._loop.time)
             self.task = asyncio.create_task(self.service.run())
             self.wire.tried.clear()

@@ -6,7 +6,7 @@ from costwall.core.records import BookDay, MarketDay
 from costwall.core.trading.ranking import Grade
 from costwall.journal.writer import open_journal
 
-from .journals import make_lineup
+from .journals import load_test_books
 
 VALUE_PAISE, RISK_BPS = 100_000_000, 33.2
 
@@ -14,7 +14,7 @@ VALUE_PAISE, RISK_BPS = 100_000_000, 33.2
 def write_nets(path, nets_bps, books=None, mode="replay", synthetic=False, first_day=0, sizes=None):
     """Add days to the journal's one run. A net of None is a day without a trade."""
     books = books or {name: {"seed": seed} for seed, name in enumerate(nets_bps)}
-    setup = make_lineup(path.parent, books).configure
+    setup = load_test_books(path.parent, books).configure
     records = []
     for number, nets in enumerate(zip(*nets_bps.values(), strict=True), start=first_day):
         day = str(date(2024, 1, 1) + timedelta(number))

@@ -1,22 +1,21 @@
 """A live journal, stopped part-way through a day."""
 
-import asyncio
 import time
 
 import msgspec
 
-from costwall.core.bars import Bars
-from costwall.daemon.live.describing import book_statuses
+from costwall.core.market.bars import Bars
 from costwall.daemon.live.status import STATE_NAME, FeedStatus, LiveStatus
-from costwall.daemon.replaying import play
-from costwall.daemon.runner import Recorder
+from costwall.daemon.live.status_text import book_statuses
 from costwall.journal.writer import open_journal
+from costwall.replay.replaying import play
+from costwall.runner.loop import Recorder
 
 
 class OpenDay(Recorder):
-    def __init__(self, path, lineup, day, until):
+    def __init__(self, path, loaded, day, until):
         self.path, self._until, self._records, self._books = path, day.at(until), [], None
-        asyncio.run(play([day.bars()], lineup, self))
+        play([day.bars()], loaded, self)
         self._status = LiveStatus(
             updated=0,
             stopped=False,
@@ -30,8 +29,8 @@ class OpenDay(Recorder):
             unsent_alerts=0,
         )
         with open_journal(path) as journal, journal.db.atomic():
-            run = journal.start_run("live", "test", "test", lineup.configure)
-            journal.add_books(run, lineup.configure)
+            run = journal.start_run("live", "test", "test", loaded.configure)
+            journal.add_books(run, loaded.configure)
             journal.add_records(run, self._records)
         self.report_in()
 

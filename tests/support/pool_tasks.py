@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from costwall.core.bars import Floats
 from costwall.core.errors import InputError
+from costwall.core.market.bars import Floats
 
 
 @dataclass

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.core.listing import Action
+from costwall.core.market.listing import Action
 from costwall.replay.universe.importing import ImportOptions, read_lists
 from costwall.replay.universe.subjects import actions_in
 from support import shared

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from costwall.core.engine import Engine
 from costwall.core.events import ForecastMade, OpenDay
-from costwall.core.listing import Action, Listing
+from costwall.core.market.listing import Action, Listing
 from costwall.core.records import Adjustment, ClosedTrade
 from costwall.core.trading.exits import stop_level
 from costwall.daemon.live.codec import decode_event, decode_snapshot, encode
@@ -15,7 +15,7 @@ from costwall.replay.universe import lists
 from costwall.replay.universe.lists import DatedList, Name
 from costwall.replay.universe.store import Universe
 from support.days import THURSDAY, TUESDAY, WEDNESDAY, Day
-from support.journals import COST_LINES, make_lineup, paise, strategy_file
+from support.journals import COST_LINES, load_test_books, paise, strategy_file
 
 FRIDAY, NEXT_YEAR = date(2024, 1, 5), date(2025, 1, 1)
 FIVE_FOR_ONE = Action(WEDNESDAY, "split", 1, 5)
@@ -154,7 +154,7 @@ def run_day(engine, day, listing):
 
 def test_ten_carried_shares_with_a_stop_at_950_become_fifty_with_a_stop_at_190(tmp_path):
     engine = Engine()
-    engine.step(make_lineup(tmp_path, notional=10_000, stop_bps=500, weekdays="tue").configure)
+    engine.step(load_test_books(tmp_path, notional=10_000, stop_bps=500, weekdays="tue").configure)
     run_day(engine, stuck_day(), Listing(TUESDAY))
 
     def held_and_stop():
@@ -165,7 +165,7 @@ def test_ten_carried_shares_with_a_stop_at_950_become_fifty_with_a_stop_at_190(t
     assert held_and_stop() == (10, pytest.approx(950))
     records = []
     for day in (WEDNESDAY, THURSDAY):
-        engine = Engine(decode_snapshot(encode(engine.carried)))
+        engine = Engine(decode_snapshot(encode(engine.snapshot())))
         too_thin_to_exit = Day({"A": 201}, day, 300, volume=1)
         records += run_day(engine, too_thin_to_exit, Listing(day, actions={"A": (FIVE_FOR_ONE,)}))
         assert held_and_stop() == (50, pytest.approx(190))
@@ -217,7 +217,7 @@ def test_money_agrees_to_the_paisa_across_any_ratio(
     before, after = ratio
     book = {"notional": shares * 1000, "side": side, "weekdays": "tue"}
     engine, sold_before = Engine(), min(sold_before, shares - 1)
-    engine.step(make_lineup(tmp_path_factory.getbasetemp(), **book).configure)
+    engine.step(load_test_books(tmp_path_factory.getbasetemp(), **book).configure)
     tuesday = stuck_day().price("A", "10:15", 1000, "10:20")
     run_day(engine, tuesday.set("A", "10:15", "10:20", volume=sold_before * 10), Listing(TUESDAY))
     listing = Listing(WEDNESDAY, actions={"A": (Action(WEDNESDAY, "split", before, after),)})

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from costwall.core.listing import Action
+from costwall.core.market.listing import Action
 from costwall.core.rules.market import Rules
 from costwall.core.trading.timing import Timing
 from costwall.replay.reading.options import ReadOptions

@@ -13,7 +13,7 @@ from costwall.evaluation.means import mean_of
 from support import shared
 from support.daily_bars import daily_bars, random_walk, trading_days, weights
 from support.days import Day
-from support.journals import make_lineup, strategy_file
+from support.journals import load_test_books, strategy_file
 
 DATES = trading_days(date(2023, 1, 2), 160)
 INDEX = {"hold_days": 1, "product": "futures", "notional": 1e7}
@@ -69,7 +69,7 @@ def test_a_known_foreign_series_is_hidden_until_it_has_closed(replayed, tmp_path
     assert {name["symbol"] for name in ranked} == {"A"}
     fresh = strategy_file(tmp_path, body, series=[symbol], fresh_days={symbol: 0})
     with pytest.raises(InputError, match="closes later"):
-        make_lineup(tmp_path, strategy=fresh, hold_days=1)
+        load_test_books(tmp_path, strategy=fresh, hold_days=1)
 
 
 def test_following_new_york_does_not_pay_on_the_real_nifty(tmp_path, costwall):

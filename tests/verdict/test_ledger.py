@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.daemon.replaying import replay_files
 from costwall.evaluation.ledger import read_trials, record_trials
 from costwall.evaluation.series import DAY, DailySeries
 from costwall.evaluation.trials import Trial
 from costwall.journal.format import LEDGER_NAME
 from costwall.replay.reading.options import ReadOptions
+from costwall.replay.replaying import replay_files
 from support.daily_bars import daily_bars, random_walk, trading_days
 from support.days import TUESDAY, Day, write_csv
-from support.journals import Queries, make_lineup, strategy_file
+from support.journals import Queries, load_test_books, strategy_file
 
 # Format 1, which every later release must open.
 FIRST_FORMAT = """
@@ -56,8 +56,8 @@ def test_a_trial_is_whatever_traded_differently(tmp_path):
 
     def trials_after(calls="[2, 1],", first=None, last=None, **book):
         (tmp_path / "calls").write_text(calls)
-        lineup, journal = make_lineup(tmp_path, strategy=own, top=1, **book), home / "j.sqlite"
-        replay_files([bars], ReadOptions(), lineup, journal, home, first, last, lambda _: None)
+        loaded, journal = load_test_books(tmp_path, strategy=own, top=1, **book), home / "j.sqlite"
+        replay_files([bars], ReadOptions(), loaded, journal, home, first, last, lambda _: None)
         assert Queries(journal).verdict().trials == read_trials(home).count
         return read_trials(home).count
 

@@ -3,7 +3,7 @@ from datetime import date, time
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.core.listing import index_key
+from costwall.core.market.listing import index_key
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
 from costwall.daemon.settings import load_settings

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import structlog
 
 from ....core.errors import InputError
-from ....core.ticks import Ticks
+from ....core.market.ticks import Ticks
 from ....core.times import day_of
 from ....replay.universe.store import Universe
 from ..intake import FeedDown, Intake, LoginNeeded

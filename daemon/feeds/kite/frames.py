@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ....core.ticks import BOOK_COLUMNS, DEPTH_LEVELS, Ticks
+from ....core.market.ticks import BOOK_COLUMNS, DEPTH_LEVELS, Ticks
 from ..messages import BadMessage
 
 PAISE = 100  # NSE's stocks and indices; only currencies and commodities differ

@@ -21,7 +21,7 @@ class TokenFile:
     def read(self) -> str | None:
         try:
             token = self.path.read_text(encoding="utf-8-sig").strip()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         return token if KEY.fullmatch(token) else None
 

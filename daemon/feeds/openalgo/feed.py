@@ -12,7 +12,7 @@ import msgspec
 from websockets.asyncio.client import ClientConnection
 
 from ....core.errors import InputError
-from ....core.ticks import Ticks
+from ....core.market.ticks import Ticks
 from ..intake import FeedDown, Intake, LoginNeeded
 from ..link import Link
 from ..messages import BadMessage
@@ -78,7 +78,7 @@ class OpenAlgoFeed(TickFeed):
 
 
 async def _subscribe_to_quotes(
-    client: "_Client", symbols: Sequence[str]
+    client: _Client, symbols: Sequence[str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Return the server's spelling of each name that it took, and why it refused each other."""
     # The Nifty goes first, so that a server that is full still shows that data flows.

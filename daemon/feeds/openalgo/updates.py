@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ....core.ticks import BOOK_COLUMNS, DEPTH_LEVELS, Ticks
+from ....core.market.ticks import BOOK_COLUMNS, DEPTH_LEVELS, Ticks
 from ....core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY
 from .api import INDEX_EXCHANGE, instrument
 

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..costs.spread import edge_sums
+from ..times import FULL_SESSION_SECONDS
 from .bars import BPS, REQUIRED_COLUMNS, Columns, Flags, Floats, Ints
-from .costs.spread import edge_sums
-from .times import FULL_SESSION_SECONDS
 
 MEMORY_DAYS = 25  # always reaches the previous month's last close, which sets the tick
 CLOSING_AVERAGE_SECONDS = 1800

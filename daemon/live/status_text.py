@@ -1,13 +1,13 @@
 """The engine's state and a day's results, arranged for a person."""
 
-from ...core.bars import RUPEE
 from ...core.drift import Monitor
 from ...core.engine import Engine
+from ...core.market.bars import RUPEE
+from ...core.monitors import BOOK_SERIES
 from ...core.records import BookDay, Decision, DiscardedRows, MarketDay, Record
 from ...core.times import local
 from ...core.trading.account import Account
 from ...core.trading.trade import Trade
-from ...core.watch import BOOK_SERIES
 from .status import BookStatus, PositionStatus
 
 
@@ -31,7 +31,7 @@ def next_job(engine: Engine) -> str | None:
 
 def silent_loss(record: Record, engine: Engine) -> tuple[str, str] | None:
     """Give an alarm's kind and message for what can cost a day while the feed looks healthy."""
-    if not (tape := engine.market and engine.market.tape) or tape.is_daily:
+    if not (tape := engine.tape) or tape.is_daily:
         return None
     if isinstance(record, DiscardedRows) and record.reason == "wrong_length":
         return "wrong_length", (

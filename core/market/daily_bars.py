@@ -9,9 +9,9 @@ from datetime import date, timedelta
 import numpy as np
 from msgspec.structs import replace
 
+from ..rules.market import Rules
+from ..times import SECONDS_PER_DAY, day_of
 from .bars import Bars, DayBars
-from .rules.market import Rules
-from .times import SECONDS_PER_DAY, day_of
 
 
 def is_daily(bars: Bars | DayBars) -> bool:

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from apscheduler.triggers.cron import CronTrigger
 
-from .rules.market import Session
-from .times import IST, day_of, instant, local
-from .trading.settings import BookSettings
+from ..rules.market import Session
+from ..times import IST, day_of, instant, local
+from .settings import BookSettings
 
 
 @lru_cache(maxsize=256)

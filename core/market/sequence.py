@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from .events import Sequenced
-from .records import Alarm
-from .times import local
+from ..events import Sequenced
+from ..records import Alarm
+from ..times import local
 
 
 class SequenceCheck(Struct):

@@ -4,6 +4,9 @@ import sys
 
 import numpy as np
 
+from ..costs.wall import Depth
+from ..rules.market import Session
+from ..scalars import larger
 from .bars import (
     MAX_PRICE,
     MAX_VOLUME,
@@ -15,9 +18,6 @@ from .bars import (
     SetAside,
     describe_rows,
 )
-from .costs.wall import Depth
-from .rules.market import Session
-from .scalars import larger
 from .ticks import DEPTH_LEVELS
 
 QUOTE_LIFE_SECONDS = 300

@@ -7,8 +7,8 @@ from fractions import Fraction
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..rules.tables import Stock
 from .bars import SYNTHETIC_PREFIX
-from .rules.tables import Stock
 
 
 class Action(Struct, frozen=True, order=True):
@@ -54,7 +54,7 @@ class Listing(Struct, frozen=True, tag=True):
         absences = (reason for reason, names in self.required.items() if symbol not in names)
         return self.barred.get(symbol) or next(absences, "")
 
-    def overruled_by(self, stocks: dict[str, Stock]) -> "Listing":
+    def overruled_by(self, stocks: dict[str, Stock]) -> Listing:
         """Put each value of the user's own rows in place of the lists'."""
         if not stocks:
             return self

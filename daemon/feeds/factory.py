@@ -36,7 +36,7 @@ def make_feed(settings: Settings, client_id: str) -> Feed:
     return OpenAlgoFeed(feed, settings.home, settings.folder)
 
 
-def make_archive(settings: Settings, source: str | None, today: date) -> "Archive":
+def make_archive(settings: Settings, source: str | None, today: date) -> Archive:
     """Return the source of history that `--source` names, or else the feed's broker."""
     from .kite.api import KiteApi
     from .openalgo.api import OpenAlgoApi

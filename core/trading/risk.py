@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .bars import BPS, Floats
+from ..market.bars import BPS, Floats
 
 LEAST_VOLATILITY_BPS = 50  # a name that has not moved yet is neither safe nor free to trade
 # A typical NSE share stands in for the days that a short history lacks.

@@ -1,58 +1,63 @@
 """The books that the settings name, loaded and ready to run, and the version of the code."""
 
 import hashlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Protocol
 
+from ..core.engine import Engine
 from ..core.errors import InputError
-from ..core.events import Configure
-from ..core.listing import Listing
+from ..core.events import BookSpec, Configure, WarmUp
+from ..core.market.listing import Listing
 from ..core.rules.market import Rules
 from ..core.strategy import Strategy
-from ..replay.universe.store import Universe
+from ..core.trading.settings import BookSettings
 from ..strategies.loading import load_book
-from .settings import Settings
-from .stored_bars import StoredBars
 
-TRADING_FOLDERS = ("core", "journal", "evaluation", "replay", "models", "strategies", "daemon")
+TRADING_FOLDERS = (
+    *("core", "journal", "evaluation", "models", "strategies"),
+    *("runner", "replay", "daemon"),
+)
+
+
+class Lists(Protocol):
+    def listing_for(self, day: date) -> Listing: ...
+
+    def stamp(self) -> int:
+        """Return a number that changes whenever a list is saved."""
 
 
 @dataclass(frozen=True)
-class Lineup:
+class LoadedBooks:
     rules: Rules
     configure: Configure
     strategies: dict[str, Strategy]
-    universe: Universe | None = None
-    stored: StoredBars | None = None
+    universe: Lists | None = None
+    stored_bars: Callable[[Engine, BookSpec], WarmUp | None] | None = None
+    """Gives the daily bars that a book reads and the engine has not had."""
 
     def listing_for(self, day: date) -> Listing:
         return self.universe.listing_for(day) if self.universe else Listing(day)
 
 
-def open_universe(home: Path, setup: Configure) -> Universe:
-    """Return the lists under `home`, with the indices that the books name."""
-    return Universe(home, filter(None, (spec.settings.index for spec in setup.books.values())))
-
-
-def load_lineup(settings: Settings) -> Lineup:
-    rules = settings.load_rules()
+def load_books(
+    settings: Mapping[str, BookSettings], rules: Rules, folder: Path, home: Path
+) -> LoadedBooks:
     books = {}
-    for name, book in sorted(settings.books.items()):
+    for name, book in sorted(settings.items()):
         try:
             for product in (book.traded_product, "delivery"):
                 rules.tariff(book.broker, product, rules.last_day)
         except InputError as error:
             raise InputError(f"books.{name}.broker: {error}") from None
-        books[name] = load_book(name, book, settings.folder, settings.home)
+        books[name] = load_book(name, book, folder, home)
     setup = Configure({name: book.spec for name, book in books.items()}, rules.tables)
-    strategies = {name: book.strategy for name, book in books.items()}
-    return Lineup(
-        rules, setup, strategies, open_universe(settings.home, setup), StoredBars(settings.home)
-    )
+    return LoadedBooks(rules, setup, {name: book.strategy for name, book in books.items()})
 
 
 @cache

@@ -9,6 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from ..costs.estimates import Estimates, estimate
+from ..costs.wall import Depth
+from ..records import Alarm, MarketDay, Record
+from ..rules.charges import Tariff
+from ..rules.futures import are_indices
+from ..rules.market import Rules, Session
+from ..rules.tables import Product
+from ..times import instant
 from .adjustments import NO_RATIO, Gap, Seen, explain_gap, restate
 from .bars import (
     REQUIRED_COLUMNS,
@@ -20,19 +28,11 @@ from .bars import (
     Floats,
     SetAside,
 )
-from .costs.estimates import Estimates, estimate
-from .costs.wall import Depth
 from .daily_bars import fitted, is_daily
 from .history import MEMORY_DAYS, Closes, DaySummary, aligned, aligned_prices, merged, summarise
 from .listing import Listing
-from .records import Alarm, MarketDay, Record
-from .rules.charges import Tariff
-from .rules.futures import are_indices
-from .rules.market import Rules, Session
-from .rules.tables import Product
 from .stale_opens import is_named_like_an_index, opens_stale
 from .tape import Tape, describe_present, misfit
-from .times import instant
 
 USUAL_BAND_PERCENTS = (5, 10, 20)  # the 2% band is rare, and a flat bar 2% away is not
 BAND_TOLERANCE = 0.001  # bars only approximate the official close that bands are set from
@@ -55,7 +55,7 @@ class Offer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outlook:
+class DecisionSnapshot:
     """What is known at one decision time, for every name that has a bar by then."""
 
     bars: Columns
@@ -116,7 +116,7 @@ class Market:
         self._lookbacks: dict[tuple[object, ...], Lookback] = {}
         self.listing = self.given_listing.overruled_by(rules.stocks(self.session.day))
         self._tariffs: dict[tuple[str, Product], Tariff] = {}
-        self._outlook: tuple[int, Outlook] | None = None
+        self._snapshot: tuple[int, DecisionSnapshot] | None = None
         self._limits: dict[str, tuple[Floats, Floats]] = {}
         self._stale_opens: dict[str, bool] = {}
 
@@ -125,7 +125,7 @@ class Market:
             if reason := misfit(bars, self.session):
                 return describe_present(reason, bars)
             self.tape = Tape(self.session, bars.seconds)
-        self._outlook, self._lookbacks = None, {}
+        self._snapshot, self._lookbacks = None, {}
         return self.tape.add(bars)
 
     def holds(self, bars: Bars) -> bool:
@@ -149,11 +149,11 @@ class Market:
             return 0
         return self.tariff(broker, "intraday").with_gst(int(row.fee * RUPEE))
 
-    def outlook(self, time: int) -> Outlook | None:
+    def snapshot(self, time: int) -> DecisionSnapshot | None:
         """Gather the bars that ended by `time`. Books that decide together share the work."""
         if self.tape is None or (rows := self.tape.rows_ended_by(time)) < 1:
             return None
-        if self._outlook is None or self._outlook[0] != time:
+        if self._snapshot is None or self._snapshot[0] != time:
             self.tape.mark_used(rows)
             symbols, bars = self.tape.sorted_view(rows)
             today, listing = self._summarise(self.tape, symbols, bars), self.listing
@@ -161,11 +161,11 @@ class Market:
             earlier, gaps = restate(earlier, today, listing.actions)
             estimates = estimate(earlier, today, self.rules, listing.ticks)
             faults = {symbol: gap.fault for symbol, gap in gaps.items()}
-            self._outlook = time, Outlook(bars, today, earlier, estimates, faults)
+            self._snapshot = time, DecisionSnapshot(bars, today, earlier, estimates, faults)
             for symbol, gap in gaps.items():
                 if gap.fault != NO_RATIO and not listing.why_barred(symbol):
                     self.report_gap(symbol, gap, time)
-        return self._outlook[1]
+        return self._snapshot[1]
 
     def lookback(
         self, today: DaySummary, symbols: tuple[str, ...], rows: int, *, with_today: bool

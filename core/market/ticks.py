@@ -33,7 +33,7 @@ class Ticks(NamedTuple):
         volume = np.where(np.isnan(total), quantity, total)
         return dict.fromkeys(PRICES, self.columns["price"]) | {"volume": volume}
 
-    def take(self, rows: Ints) -> "Ticks":
+    def take(self, rows: Ints) -> Ticks:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Ticks(self.names[rows], self.milliseconds[rows], columns)
 

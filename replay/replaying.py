@@ -1,8 +1,8 @@
 """A replay: days of history through the runner, into one all-or-nothing run of the journal."""
 
-import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from itertools import chain
 from pathlib import Path
@@ -13,24 +13,25 @@ import structlog
 from msgspec.structs import replace
 from xxhash import xxh3_64
 
-from ..core.bars import DayBars
-from ..core.daily_bars import fitted, is_daily, read_since, shows_trading
 from ..core.engine import Engine
 from ..core.errors import InputError
 from ..core.events import BookSpec, Discard, Event, ForecastMade, Job, Summarised, WarmUp
-from ..core.history import summarise
-from ..core.listing import Listing
-from ..core.market import summarise_day
+from ..core.market.bars import DayBars
+from ..core.market.daily_bars import fitted, is_daily, read_since, shows_trading
+from ..core.market.day import summarise_day
+from ..core.market.history import summarise
+from ..core.market.listing import Listing
+from ..core.market.tape import describe_present
 from ..core.records import BookDay, Record
 from ..core.rules.market import Rules
-from ..core.tape import describe_present
 from ..evaluation.verdict import judge_run
 from ..journal.writer import Journal, open_journal
-from ..replay.reading.options import ReadOptions
-from ..replay.source import holds_daily_bars, read_daily, read_days
-from .clocks import DataClock
-from .lineup import Lineup, code_version
-from .runner import Delivery, Recorder, Runner
+from ..runner.clocks import DataClock
+from ..runner.forecasting import forecast
+from ..runner.loading import LoadedBooks, code_version
+from ..runner.loop import Delivery, NeedsForecast, Recorder, Runner
+from .reading.options import ReadOptions
+from .source import holds_daily_bars, read_daily, read_days
 
 
 class Replayed(NamedTuple):
@@ -45,7 +46,7 @@ class _SameAsRun(Exception):
 def replay_files(
     paths: Sequence[Path],
     options: ReadOptions,
-    lineup: Lineup,
+    loaded: LoadedBooks,
     journal: Path,
     home: Path,
     first: date | None,
@@ -53,8 +54,8 @@ def replay_files(
     progress: Callable[[float], None],
 ) -> Replayed:
     started = time.monotonic()
-    days = read_for(lineup, paths, options, first, last, progress)
-    replayed = replay(days, lineup, journal, ", ".join(map(str, paths)), first)
+    days = read_for(loaded, paths, options, first, last, progress)
+    replayed = replay(days, loaded, journal, ", ".join(map(str, paths)), first)
     with open_journal(journal) as written:
         judge_run(written, replayed.run, home)
     seconds = round(time.monotonic() - started, 2)
@@ -63,7 +64,7 @@ def replay_files(
 
 
 def read_for(
-    lineup: Lineup,
+    loaded: LoadedBooks,
     paths: Sequence[Path],
     options: ReadOptions,
     first: date | None,
@@ -71,7 +72,7 @@ def read_for(
     progress: Callable[[float], None] | None = None,
 ) -> Iterator[DayBars]:
     """Read intraday or daily bars, from early enough that `first` has all the past it can use."""
-    rules, setup = lineup.rules, lineup.configure
+    rules, setup = loaded.rules, loaded.configure
     if not setup.intraday_books and holds_daily_bars(paths, rules, options):
         since = first and read_since(first, setup.memory_days)
         yield from read_daily(paths, rules, options, first=since, last=last, progress=progress)
@@ -86,45 +87,51 @@ def read_for(
         raise
 
 
-async def play(
-    days: Iterable[DayBars], lineup: Lineup, recorder: Recorder, first: date | None = None
+def play(
+    days: Iterable[DayBars], loaded: LoadedBooks, recorder: Recorder, first: date | None = None
 ) -> Engine:
     """Trade the days from `first` on, after warming up on those before it."""
     adjusted_through: dict[date, dict[str, date]] = {}
 
     def listing_for(day: date) -> Listing:
-        return replace(lineup.listing_for(day), adjusted_through=adjusted_through.pop(day, {}))
+        return replace(loaded.listing_for(day), adjusted_through=adjusted_through.pop(day, {}))
 
     def deliver(day: DayBars) -> Delivery:
         adjusted_through[day.day] = day.adjusted_through
         if not is_daily(day):
-            return _delivery(day, lineup.rules, first, engine.idle_rows)
-        if intraday_books := lineup.configure.intraday_books:
+            return _delivery(day, loaded.rules, first, engine.idle_rows)
+        if intraday_books := loaded.configure.intraday_books:
             raise _not_a_daily_book(intraday_books[0])
         return _daily_delivery(day, daily_rules, first)
 
-    async def stored_bars(spec: BookSpec) -> WarmUp | None:
+    def stored_bars(spec: BookSpec) -> WarmUp | None:
         """Daily files are replayed alone. Intraday ones cannot hold a daily series."""
-        tape = engine.market and engine.market.tape
-        is_wanted = tape and not tape.is_daily
-        return lineup.stored.lacking(engine, spec) if lineup.stored and is_wanted else None
+        is_wanted = engine.tape and not engine.tape.is_daily
+        return loaded.stored_bars(engine, spec) if loaded.stored_bars and is_wanted else None
 
-    engine, daily_rules = Engine(), Rules(lineup.rules.tables, early_days=True)
-    runner = Runner(engine, lineup.strategies, recorder, DataClock(), listing_for, stored_bars)
-    runner.step(lineup.configure)
-    deliveries = map(deliver, days)
-
-    async def read_ahead() -> None:
-        while delivery := await asyncio.to_thread(next, deliveries, None):
-            await runner.inbox.put(delivery)
-        await runner.inbox.put(None)
-
-    await asyncio.gather(read_ahead(), runner.run())
+    engine, daily_rules = Engine(), Rules(loaded.rules.tables, early_days=True)
+    runner = Runner(engine, recorder, DataClock(), listing_for)
+    runner.step(loaded.configure)
+    for delivery in _read_ahead(map(deliver, days)):
+        for need in runner.take(delivery):
+            if isinstance(need, NeedsForecast):
+                runner.step(forecast(need.book, loaded.strategies[need.book], need.past))
+            elif more := stored_bars(need.spec):
+                runner.step(more)
     return engine
 
 
+def _read_ahead(deliveries: Iterator[Delivery]) -> Iterator[Delivery]:
+    """Read the next day on another core while this one is traded."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, deliveries, None)
+        while delivery := coming.result():
+            coming = reader.submit(next, deliveries, None)
+            yield delivery
+
+
 def replay(
-    days: Iterable[DayBars], lineup: Lineup, path: Path, source: str, first: date | None = None
+    days: Iterable[DayBars], loaded: LoadedBooks, path: Path, source: str, first: date | None = None
 ) -> Replayed:
     """Journal a replay as a new run, unless the journal already holds the same one."""
     days = iter(days)
@@ -135,8 +142,8 @@ def replay(
             raise InputError(f"{path} is a live journal. Give the replay a --journal of its own.")
         try:
             with journal.db.atomic():
-                recorder = _RunRecorder(journal, lineup, source)
-                asyncio.run(play(recorder.fingerprinted(days), lineup, recorder, first))
+                recorder = _RunRecorder(journal, loaded, source)
+                play(recorder.fingerprinted(days), loaded, recorder, first)
                 recorder.finish(first)
         except _SameAsRun as same:
             with journal.db.atomic():
@@ -188,14 +195,14 @@ def _not_a_daily_book(book: str) -> InputError:
 class _RunRecorder(Recorder):
     """Writes a day at a time, inside the replay's one transaction."""
 
-    def __init__(self, journal: Journal, lineup: Lineup, source: str) -> None:
+    def __init__(self, journal: Journal, loaded: LoadedBooks, source: str) -> None:
         self._journal = journal
-        self.run = journal.start_run("replay", source, code_version(), lineup.configure)
-        journal.add_books(self.run, lineup.configure)
+        self.run = journal.start_run("replay", source, code_version(), loaded.configure)
+        journal.add_books(self.run, loaded.configure)
         self._pending: list[Record] = []
         self._data = xxh3_64()
-        versions = {name: spec.version for name, spec in lineup.configure.books.items()}
-        self._inputs = xxh3_64(repr((code_version(), versions, lineup.rules.tables)).encode())
+        versions = {name: spec.version for name, spec in loaded.configure.books.items()}
+        self._inputs = xxh3_64(repr((code_version(), versions, loaded.rules.tables)).encode())
 
     def fingerprinted(self, days: Iterable[DayBars]) -> Iterator[DayBars]:
         for day in days:
@@ -223,7 +230,7 @@ class _RunRecorder(Recorder):
                     self._inputs.update(bytes(action.ex_date <= through for action in actions))
 
     def begin_day(self, engine: Engine) -> None:
-        self._inputs.update(repr(engine.carried.last_day).encode())
+        self._inputs.update(repr(engine.last_day).encode())
 
     def commit(self) -> None:
         self._journal.add_records(self.run, self._pending)

@@ -8,9 +8,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from ..core.bars import Bars
 from ..core.engine import Engine
 from ..core.events import Job
+from ..core.market.bars import Bars
 from ..core.rules.market import Session
 from ..core.times import FULL_SESSION_SECONDS, day_of
 
@@ -49,7 +49,7 @@ class DataClock:
         pass
 
     def day_to_open(self, engine: Engine, time: int) -> date | None:
-        day, last_day = day_of(time), engine.carried.last_day
+        day, last_day = day_of(time), engine.last_day
         return day if (not last_day or day > last_day) and engine.rules.is_open(day) else None
 
     def stamp(self, job: Job, engine: Engine) -> Job:
@@ -110,7 +110,7 @@ class WallClock:
         if job := engine.next_job:
             due = job.due
             wake = _bar_end(due, engine) + self._allowance(engine) - WAKE_EARLY_SECONDS
-            if _follows_the_close(due, engine) and engine.market and not engine.market.tape:
+            if _follows_the_close(due, engine) and not engine.tape:
                 wake = self._next_open(engine) - OPEN_EARLY_SECONDS  # daily bars may yet come
         elif session := self._next_session(engine):
             wake = due = session.open - OPEN_EARLY_SECONDS
@@ -137,7 +137,7 @@ class WallClock:
         return session.open if session else self._now() + OPEN_EARLY_SECONDS
 
     def _next_session(self, engine: Engine) -> Session | None:
-        last_day = engine.carried.last_day
+        last_day = engine.last_day
         day = last_day + timedelta(days=1) if last_day else day_of(self._started)
         while engine.rules.knows(day):
             session = engine.rules.session(day)
@@ -148,15 +148,15 @@ class WallClock:
 
 
 def _follows_the_close(due: int, engine: Engine) -> bool:
-    return bool(engine.market and due >= engine.market.session.close and engine.has_daily_books)
+    return bool(engine.session and due >= engine.session.close and engine.decides_after_close)
 
 
 def _bar_seconds(engine: Engine) -> float:
-    return engine.market.tape.seconds if engine.market and engine.market.tape else math.inf
+    return engine.tape.seconds if engine.tape else math.inf
 
 
 def _bar_end(time: int, engine: Engine) -> int:
     """A job due inside a bar waits for that bar, as it does in a replay."""
-    if not (engine.market and (tape := engine.market.tape)):
+    if not (tape := engine.tape):
         return time
     return tape.session.open + tape.row_at_or_after(time) * tape.seconds

@@ -3,14 +3,14 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from ..core.bars import REQUIRED_COLUMNS, DayBars
-from ..core.daily_bars import read_since, shows_trading
-from ..core.engine import Engine
-from ..core.events import BookSpec, WarmUp
-from ..core.history import DaySummary, prices_only
-from ..core.rules.market import Rules
-from ..core.times import SECONDS_PER_DAY
-from ..replay.store.folder import FOLDER_NAME, StoreFolder
+from ...core.engine import Engine
+from ...core.events import BookSpec, WarmUp
+from ...core.market.bars import REQUIRED_COLUMNS, DayBars
+from ...core.market.daily_bars import read_since, shows_trading
+from ...core.market.history import DaySummary, prices_only
+from ...core.rules.market import Rules
+from ...core.times import SECONDS_PER_DAY
+from .folder import FOLDER_NAME, StoreFolder
 
 
 class StoredBars:
@@ -21,12 +21,12 @@ class StoredBars:
 
     def lacking(self, engine: Engine, spec: BookSpec) -> WarmUp | None:
         """Return the stored bars in a book's lookback that the engine has not had."""
-        assert engine.market
-        today, tape = engine.market.session.day, engine.market.tape
-        had = {summary.day: set(summary.symbols) for summary in engine.carried.history}
+        assert engine.session
+        today, tape = engine.session.day, engine.tape
+        had = {summary.day: set(summary.symbols) for summary in engine.history}
         # A bar of today is not finished before the close, nor even then if it closes later.
         had.setdefault(today, set()).update(spec.closes_later, tape.symbols if tape else ())
-        last = today if spec.settings.hold_days else today - timedelta(days=1)
+        last = today if spec.settings.decides_after_close else today - timedelta(days=1)
         stored = {
             bars.day: bars
             for bars in self._read(read_since(today, spec.lookback_days), engine.rules)
@@ -49,7 +49,7 @@ class StoredBars:
         paths = StoreFolder(self._folder).files(SECONDS_PER_DAY, first)
         files = [(path, path.stat().st_mtime_ns) for path in paths]
         if not set(files) <= set(self._files):
-            from ..replay.source import read_daily  # Arrow is large, and most books do not need it
+            from ..source import read_daily  # Arrow is large, and most books do not need it
 
             self._days, self._files = list(read_daily([self._folder], rules, first=first)), files
         return self._days

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 
-from .bars import BPS
 from .drift import Monitor
 from .events import Observations
+from .market.bars import BPS
 from .records import Alarm, BookDay, MarketDay
 from .rules.market import Session
 
@@ -23,7 +23,7 @@ DESCRIPTIONS = {
 }
 
 
-class Watch:
+class DriftMonitors:
     def __init__(self, observations: Observations) -> None:
         """Rebuild each monitor from its past values, whose alarms were already raised."""
         self.observations = observations

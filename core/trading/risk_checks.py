@@ -1,6 +1,6 @@
 """What may keep a book from entering on one day, and the alarms that say so."""
 
-from ..bars import RUPEE
+from ..market.bars import RUPEE
 from ..records import Alarm
 from .account import Account
 from .desk import Desk

@@ -1,0 +1,1 @@
+"""The loop that replay and live share, its clocks, and the books that it runs."""
