@@ -9,7 +9,7 @@ from .market.bars import Bars, Columns, Floats, SetAside
 from .market.history import MEMORY_DAYS, DaySummary
 from .market.listing import Listing
 from .rules.tables import Tables
-from .trading.settings import BookSettings
+from .trading.settings import BookSettings, Variant
 
 JobKind = Literal["orders", "decide", "close"]
 Observations = dict[tuple[str, str], list[tuple[date, float]]]
@@ -25,6 +25,7 @@ class BookSpec(Struct, frozen=True):
     fresh_days: dict[str, int] = {}
     lookback_minutes: int = 0
     watch_daily: bool = False
+    variants: tuple[Variant, ...] = ()
 
     @property
     def named(self) -> tuple[str, ...]:
@@ -56,7 +57,7 @@ class Configure(Struct, frozen=True, tag=True):
 
     @property
     def intraday_books(self) -> list[str]:
-        return [name for name, spec in self.books.items() if not spec.settings.hold_days]
+        return [name for name, spec in self.books.items() if not spec.settings.decides_after_close]
 
 
 class WarmUp(Struct, frozen=True, tag=True):
@@ -64,12 +65,6 @@ class WarmUp(Struct, frozen=True, tag=True):
 
     days: list[DaySummary]
     observations: Observations = {}
-
-
-class Summarised(Struct, frozen=True, tag=True):
-    """What the coming day's close would work out. A replay can do that on another core."""
-
-    summary: DaySummary
 
 
 class OpenDay(Struct, frozen=True, tag=True):
@@ -130,7 +125,6 @@ class Command(Struct, frozen=True, tag=True):
 Event = (
     Configure
     | WarmUp
-    | Summarised
     | OpenDay
     | Listing
     | Bars

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping
 
-from .drift import Monitor
+from .drift import WARM_UP_DAYS, Monitor
 from .events import Observations
 from .market.bars import BPS
 from .records import Alarm, BookDay, MarketDay
 from .rules.market import Session
 
 MARKET = ""
+MARKET_SERIES = ("volatility_bps",)
 BOOK_SERIES = ("signal", "ic", "top_move_bps", "cost_bps", "net_bps")
 DESCRIPTIONS = {
     "signal": "the mean score of its picks",
@@ -31,6 +32,11 @@ class DriftMonitors:
         for key, values in observations.items():
             for _, value in values:
                 self.monitors[key].update(value)
+
+    def warming_days(self, book: str) -> dict[str, int]:
+        """Return the days that each of a book's series still needs before it can alarm."""
+        usual = dict.fromkeys(BOOK_SERIES if book else MARKET_SERIES, WARM_UP_DAYS)
+        return usual | {s: m.warming_days_left for (b, s), m in self.monitors.items() if b == book}
 
     def forget(self, book: str) -> None:
         """Start again for a book that has changed: its new level is a choice, not a drift."""

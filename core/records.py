@@ -32,6 +32,8 @@ class DiscardedRows(NamedTuple):
 class Decision(NamedTuple):
     date: str
     book: str
+    decision: int
+    """It counts the book's decisions of the day, from 1."""
     version: str
     due: int
     fired_at: float
@@ -42,6 +44,7 @@ class Decision(NamedTuple):
 class RankedName(NamedTuple):
     date: str
     book: str
+    decision: int
     symbol: str
     score: float
     rank: int
@@ -52,9 +55,30 @@ class RankedName(NamedTuple):
     columns: str | None
 
 
+class Outranked(NamedTuple):
+    """Some of the names that were ranked and not picked."""
+
+    date: str
+    book: str
+    decision: int
+    part: int
+    names: str
+    """JSON, by rank: each name's symbol, score, rank, wall_bps, last_price and columns."""
+
+
+class OutrankedMoves(NamedTuple):
+    date: str
+    book: str
+    decision: int
+    part: int
+    moves_bps: str
+    """JSON, in the order of that part's names."""
+
+
 class UnrankedName(NamedTuple):
     date: str
     book: str
+    decision: int
     symbol: str
     reason: str
 
@@ -62,6 +86,7 @@ class UnrankedName(NamedTuple):
 class Outcome(NamedTuple):
     date: str
     book: str
+    decision: int
     symbol: str
     move_bps: float
 
@@ -79,9 +104,11 @@ class PlacedOrder(NamedTuple):
     barrier_price: float | None
     expires: int | None
     reason: str
-    contract: str | None = None
+    contract: str | None
     """A future's expiry."""
-    lot: int | None = None
+    lot: int | None
+    kind: str
+    """`market`, `limit`, or `stop` for one that a barrier's price set off."""
 
 
 class EndedOrder(NamedTuple):
@@ -110,10 +137,6 @@ class Fill(NamedTuple):
     stamp_paise: int
     gst_paise: int
     other_paise: int
-
-    @property
-    def costs_paise(self) -> int:
-        return sum(self[7:])  # the spread and all that follows it
 
 
 class Adjustment(NamedTuple):
@@ -252,6 +275,8 @@ Record = (
     | DiscardedRows
     | Decision
     | RankedName
+    | Outranked
+    | OutrankedMoves
     | UnrankedName
     | Outcome
     | PlacedOrder

@@ -28,6 +28,10 @@ def _side(column: str, positive: str, negative: str) -> str:
     return f"CASE {column} WHEN 1 THEN '{positive}' WHEN -1 THEN '{negative}' END AS side"
 
 
+def _item(place: int) -> str:
+    return f"json_extract(value, '$[{place}]')"
+
+
 _SUM, _TRADED = "sum({})", "sum(entry_value_paise)"
 
 VIEWS = {
@@ -50,8 +54,13 @@ VIEWS = {
         FROM log_trades""",
     "forecasts": f"""
         SELECT book, date, symbol, score, rank, {_side("side", "long", "short")}, action,
-            wall_bps, move_bps, last_price, columns, run
-        FROM log_ranked LEFT JOIN log_outcomes USING (run, date, book, symbol)""",
+            wall_bps, move_bps, last_price, columns, run, decision
+        FROM log_ranked LEFT JOIN log_outcomes USING (run, date, book, decision, symbol)
+        UNION ALL
+        SELECT book, date, {_item(0)}, {_item(1)}, {_item(2)}, NULL, 'outranked', {_item(3)},
+            json_extract(moves_bps, '$[' || key || ']'), {_item(4)}, {_item(5)}, run, decision
+        FROM log_outranked LEFT JOIN log_outranked_moves USING (run, date, book, decision, part),
+            json_each(names)""",
     "days": f"""
         SELECT book, date, coalesce(status, 'no_decision') AS status, trades,
             {_rupees("entry_value", "gross")}, (gross_paise - net_paise) / 100.0 AS costs,
@@ -61,7 +70,10 @@ VIEWS = {
             days.version, {_rupees("marked", "held", "margin")},
             long_weight, short_weight, market_bps, fan_covered, fan_error, run,
             {_rupees("paid", "risk", "excess", "excess_risk")}, mean_score, stale_open
-        FROM log_book_days AS days LEFT JOIN log_decisions USING (run, date, book)""",
+        FROM log_book_days AS days LEFT JOIN log_decisions USING (run, date, book)
+        WHERE decision IS NULL OR decision = (
+            SELECT max(decision) FROM log_decisions
+            WHERE (run, date, book) = (days.run, days.date, days.book))""",
     "costs": f"""
         SELECT book, date, count(*) AS trades,
             {_rupees("entry_value", "gross", *COST_LINES, "net", form=_SUM)},
@@ -72,7 +84,7 @@ VIEWS = {
         SELECT book, date, symbol, {_side("side", "buy", "sell")}, quantity, reason,
             {_time("placed.time", "time")}, limit_price, barrier_price, {_time("expires")},
             coalesce(status, 'working') AS status, unfilled, cause,
-            {_time("ends.time", "end_time")}, order_id, trade_id, contract, lot, run
+            {_time("ends.time", "end_time")}, order_id, trade_id, contract, lot, run, kind
         FROM log_orders AS placed LEFT JOIN log_order_ends AS ends USING (run, date, order_id)""",
     "fills": f"""
         SELECT book, date, symbol, {_side("side", "buy", "sell")}, fills.quantity,
@@ -105,7 +117,7 @@ VIEWS = {
             SELECT book, date, symbol, cause, run, max(placed.time),
                 sum(quantity - unfilled) AS filled
             FROM log_orders AS placed JOIN log_order_ends USING (run, date, order_id)
-            WHERE reason = 'entry' GROUP BY run, date, book, symbol
+            WHERE reason = 'entry' GROUP BY run, date, book, symbol, trade_id
         ) WHERE filled = 0""",
     "alarms": f"""
         SELECT book, date, {_time("time")}, kind, subject, message, detector, direction, since,

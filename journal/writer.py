@@ -27,6 +27,8 @@ TABLES: dict[type[records.Record], str] = {
     records.DiscardedRows: "log_discards",
     records.Decision: "log_decisions",
     records.RankedName: "log_ranked",
+    records.Outranked: "log_outranked",
+    records.OutrankedMoves: "log_outranked_moves",
     records.UnrankedName: "log_unranked",
     records.Outcome: "log_outcomes",
     records.PlacedOrder: "log_orders",
@@ -38,7 +40,7 @@ TABLES: dict[type[records.Record], str] = {
     records.Alarm: "log_alarms",
 }
 
-MIGRATIONS = ("0001_first.sql", "0002_marks.sql")
+MIGRATIONS = ("0001_first.sql", "0002_decisions.sql")
 
 
 class Journal:
@@ -49,6 +51,7 @@ class Journal:
         with db.atomic():
             (version,) = db.execute("PRAGMA user_version").fetchone()
             for script in MIGRATIONS[version:]:
+                self._drop_views()  # or they would follow a table that is renamed
                 db.executescript(files(__package__).joinpath(script).read_text(encoding="utf-8"))
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -104,6 +107,10 @@ class Journal:
                 some = rows[first : first + ROWS_AN_INSERT]
                 insert = f"INSERT INTO {table} (run, {', '.join(kind._fields)}) VALUES "
                 self.db.execute(insert + ",".join([marks] * len(some)), [*chain(*some)])
+
+    def _drop_views(self) -> None:
+        for name in views.definitions():
+            self.db.execute(f"DROP VIEW IF EXISTS {name}")
 
     def _refresh_views(self) -> None:
         stored = dict(self.db.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'view'"))

@@ -15,11 +15,10 @@ from xxhash import xxh3_64
 
 from ..core.engine import Engine
 from ..core.errors import InputError
-from ..core.events import BookSpec, Discard, Event, ForecastMade, Job, Summarised, WarmUp
+from ..core.events import BookSpec, Discard, Event, ForecastMade, Job, WarmUp
 from ..core.market.bars import DayBars
 from ..core.market.daily_bars import fitted, is_daily, read_since, shows_trading
 from ..core.market.day import summarise_day
-from ..core.market.history import summarise
 from ..core.market.listing import Listing
 from ..core.market.tape import describe_present
 from ..core.records import BookDay, Record
@@ -168,8 +167,6 @@ def _delivery(
         summary = session and summarise_day(day, session, rules)
         return Delivery([WarmUp([summary])] if summary else [])
     events: list[Event] = [Discard(day.day, day.set_aside)]
-    if session and day.symbols and day.start == session.open and day.end >= session.close:
-        events.append(Summarised(summarise(day.day, day.symbols, day.columns, day.seconds)))
     until = session.close if session else None
     return Delivery(chain(events, day.intervals(idle_rows)), until=until)
 

@@ -5,7 +5,8 @@ from statistics import fmean, median
 
 from ..core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS
 from ..core.market.bars import BPS
-from ..core.trading.orders import SLIPPAGE, WALKED
+from ..core.trading.fills import WALKED
+from ..core.trading.targets import SLIPPAGE
 from ..evaluation.series import DailySeries
 from ..evaluation.wording import UNTRADABLE, plural
 from ..journal.book_record import every_version

@@ -21,7 +21,6 @@ from ..core.strategy import (
     checked_forecast,
 )
 from ..core.times import FULL_SESSION_SECONDS, instant
-from ..core.trading.exits import distances
 from ..core.trading.ranking import choose
 from ..core.trading.settings import FROM_PATHS, BookSettings
 from ..models.paths.copulas import Noise
@@ -100,11 +99,14 @@ class WithPathForecast:
             if chance
         }
         sigma = past.volatility_bps.item(name) * math.sqrt(self.minutes * 60 / FULL_SESSION_SECONDS)
-        units = {"bps": 1, "sigmas": sigma, "walls": wall}
-        away = distances(settings.with_barriers(own | read), units)
-        exits, targeted = endings(gains, away.stop, away.target)
+        books_bps = np.dot(settings.barrier_multiples[:2], [1, sigma, wall]).tolist()
+        stop, target = (
+            bps if (bps := (own | read).get(key, 0)) > 0 else book_bps or math.inf
+            for key, book_bps in zip(barriers, books_bps, strict=True)
+        )
+        exits, targeted = endings(gains, stop, target)
         read["chance_of_clearing_wall"] = float((exits > wall).mean())
-        if away.target < math.inf:
+        if target < math.inf:
             read["chance_of_target_first"] = float(targeted.mean())
         if self.uses:
             loss = settings.notional * (wall - float(np.percentile(exits, 5))) / BPS

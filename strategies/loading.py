@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ..core.errors import InputError
 from ..core.events import BookSpec
 from ..core.strategy import Strategy
-from ..core.trading.orders import FILL_RULES
+from ..core.trading.fills import FILL_RULES
 from ..core.trading.settings import BookSettings
 from ..core.validation import nearest
 from .declarations import book_spec

@@ -3,13 +3,14 @@
 Each function takes numbers or arrays of them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..market.bars import BPS, RUPEE, Floats
 from ..rules.charges import Paise, Tariff
-from ..scalars import Number, larger, rounded, rounded_up, square_root
+
+Numbers = Any  # a number, or an array of them
 
 PLAUSIBLE_IMPACT_COEFFICIENTS = (0.5, 1.0)
 
@@ -21,7 +22,7 @@ class Depth(NamedTuple):
     """How much worse than the best quote each level's price is, in rupees."""
     shares: Floats
 
-    def walk(self, quantity: Number) -> tuple[Number, Number]:
+    def walk(self, quantity: Numbers) -> tuple[Numbers, Numbers]:
         """Return the rupees paid past the touch, and the shares that the book could not hold.
 
         Those shares are counted at its last price.
@@ -32,39 +33,43 @@ class Depth(NamedTuple):
         return (taken * self.past_touch).sum(axis=0) + beyond * self.past_touch.max(axis=0), beyond
 
 
-def value_paise(quantity: Number, price: Number) -> Paise:
-    return rounded(quantity * price * RUPEE)
+def value_paise(quantity: Numbers, price: Numbers) -> Paise:
+    return _rounded(quantity * price * RUPEE)
 
 
-def half_spread_paise(quantity: Number, spread: Number, tick: Number) -> Paise:
+def half_spread_paise(quantity: Numbers, spread: Numbers, tick: Numbers) -> Paise:
     """Charge half of `spread`, in rupees a share, and never under half a tick."""
-    return rounded_up(quantity * larger(spread, tick) / 2 * RUPEE - 1e-4)
+    return np.ceil(quantity * np.maximum(spread, tick) / 2 * RUPEE - 1e-4).astype(np.int64)
 
 
-def impact_paise(value: Paise, volatility_bps: Number, turnover: Number, scale: float) -> Paise:
+def impact_paise(value: Paise, volatility_bps: Numbers, turnover: Numbers, scale: Numbers) -> Paise:
     """The square-root law: scale x daily volatility x sqrt(order / daily turnover)."""
-    share = scale * volatility_bps / BPS * square_root(value / RUPEE / turnover)
-    return rounded(value * share)
+    share = scale * volatility_bps / BPS * np.sqrt(value / RUPEE / turnover)
+    return _rounded(value * share)
 
 
 def order_impact_paise(
-    quantity: Number,
+    quantity: Numbers,
     value: Paise,
     depth: Depth | None,
-    volatility_bps: Number,
-    turnover: Number,
-    scale: float,
+    volatility_bps: Numbers,
+    turnover: Numbers,
+    scale: Numbers,
 ) -> Paise:
     """Walk the book. Shares that it cannot hold pay its last price, and the law on top."""
     if depth is None:
         return impact_paise(value, volatility_bps, turnover, scale)
     walked, beyond = depth.walk(quantity)
     modelled = impact_paise(value * (beyond / quantity), volatility_bps, turnover, scale)
-    return rounded(walked * RUPEE) + modelled
+    return _rounded(walked * RUPEE) + modelled
 
 
 def wall_bps(value: Paise, buying: Paise, selling: Paise, tariff: Tariff, fees: Paise) -> Floats:
     """Cost a round trip at an unchanged price, given each side's spread and impact."""
-    buy, sell = tariff.bill(bought=value + buying), tariff.bill(sold=larger(value - selling, 0))
-    wall: Floats = (buying + selling + sum(buy) + sum(sell) + fees) / larger(value, 1) * BPS
+    buy, sell = tariff.bill(bought=value + buying), tariff.bill(sold=np.maximum(value - selling, 0))
+    wall: Floats = (buying + selling + sum(buy) + sum(sell) + fees) / np.maximum(value, 1) * BPS
     return wall
+
+
+def _rounded(paise: Numbers) -> Paise:
+    return np.rint(paise).astype(np.int64)

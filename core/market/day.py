@@ -1,9 +1,9 @@
 """One trading day as the books meet it: the bars so far, the days before, and the rules."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,9 @@ from .bars import (
     Bars,
     Columns,
     DayBars,
+    Flags,
     Floats,
+    Ints,
     SetAside,
 )
 from .daily_bars import fitted, is_daily
@@ -38,20 +40,21 @@ USUAL_BAND_PERCENTS = (5, 10, 20)  # the 2% band is rare, and a flat bar 2% away
 BAND_TOLERANCE = 0.001  # bars only approximate the official close that bands are set from
 
 
-class Offer(NamedTuple):
-    """What one traded bar offered in one name."""
+class TradableBars(NamedTuple):
+    """One interval's bars of some names, each of which traded in it."""
 
     start: int
-    end: int
-    open: float
-    high: float
-    low: float
-    close: float
-    volume: float
-    reference: float
-    quoted_spread: float | None
-    locked_side: int
-    """The side that cannot trade: +1 at the upper band, -1 at the lower, else 0."""
+    name: Ints
+    """Each one's column on the tape."""
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats
+    volume: Floats
+
+    def some(self, which: Flags) -> TradableBars:
+        _, *columns = self
+        return TradableBars(self.start, *(values[which] for values in columns))
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,8 @@ class Market:
         self.given_listing = Listing(session.day)
         self._alarms: list[Record] = []
         self._alarmed: set[str] = set()
+        self.revision = 0
+        """It counts the changes of rules and lists."""
         self.follow(rules, history)
 
     @property
@@ -109,7 +114,7 @@ class Market:
         return alarms
 
     def follow(self, rules: Rules, history: list[DaySummary]) -> None:
-        self.rules = rules
+        self.rules, self.revision = rules, self.revision + 1
         self._history = history
         """It may end with bars of today that came from outside the feed."""
         self._recent = self._earlier(rules.trading_days_before(self.session.day, MEMORY_DAYS))
@@ -218,29 +223,47 @@ class Market:
         )
         self._alarms.append(Alarm(self.date, time, "price_jump", "", symbol, message))
 
-    def offer(self, symbol: str, start: int, *, of_index: bool = False) -> Offer | None:
-        """Return the name's bar at `start`, if it traded then in the continuous market.
+    def locate(self, symbols: Iterable[str]) -> Ints:
+        """Return each name's column on the tape, or -1 if it has had no bar today."""
+        names = self.tape.positions if self.tape else {}
+        return np.array([names.get(self._as_quoted(symbol), -1) for symbol in symbols], np.int64)
 
-        An index has no volume and no band, so any bar of it will do.
-        """
-        tape, symbol = self.tape, self._as_quoted(symbol)
-        if tape is None or (name := tape.positions.get(symbol)) is None:
-            return None
-        row, columns = tape.rows_ended_by(start), tape.columns
-        volume = columns["volume"].item(row, name)
-        traded = columns["close"].item(row, name) > 0 if of_index else volume > 0
-        if not traded or start >= self.session.close_for(self.has_derivatives(symbol)):
-            return None
-        tape.mark_used(row + 1, name)
-        open_, close = columns["open"].item(row, name), columns["close"].item(row, name)
-        high, low = columns["high"].item(row, name), columns["low"].item(row, name)
-        if not row and self.opens_stale(symbol, of_index):
-            open_ = high = low = close
-        reference, quoted_spread = self.quote(symbol, start) or (open_, None)
-        may_be_locked = high == low and not of_index
-        locked_side = self._locked_side(tape, symbol, row, close) if may_be_locked else 0
-        bar = start, start + tape.seconds, open_, high, low, close, volume
-        return Offer(*bar, reference, quoted_spread, locked_side)
+    def traded_bars(self, names: Ints, of_index: Flags, start: int) -> tuple[Flags, TradableBars]:
+        """Say which names traded at `start`, and return those bars, which are then fixed."""
+        tape = self.tape
+        assert tape
+        row = tape.rows_ended_by(start)
+        traded = self._traded(tape, row, names, of_index)
+        names = names[traded]
+        tape.mark_used(row + 1, names)
+        bars = TradableBars(start, names, *(tape.columns[c][row][names] for c in REQUIRED_COLUMNS))
+        if not row:
+            symbols = map(tape.symbols.__getitem__, names.tolist())
+            is_stale = list(map(self.opens_stale, symbols, of_index[traded].tolist()))
+            for prices in (bars.open, bars.high, bars.low):
+                prices[is_stale] = bars.close[is_stale]
+        return traded, bars
+
+    def traded_closes(
+        self, names: Ints, of_index: Flags, since: Ints, until: int
+    ) -> tuple[Ints, Floats]:
+        """Return the bars' ends, and as [bar, name] the close of each that traded in its span."""
+        if not (tape := self.tape):
+            return np.zeros(0, np.int64), np.zeros((0, len(names)))
+        rows = np.arange(max(0, tape.rows_ended_by(int(since.min()))), tape.row_at_or_after(until))
+        starts = tape.session.open + rows[:, None] * tape.seconds
+        traded = self._traded(tape, rows[:, None], names, of_index) & (starts >= since)
+        closes = np.where(traded, tape.columns["close"][rows[:, None], names], np.nan)
+        return starts.ravel() + tape.seconds, closes
+
+    def locked_sides(self, bars: TradableBars, asked: Flags) -> Ints:
+        """Return the side that cannot trade: +1 at the upper band, -1 at the lower, else 0."""
+        assert self.tape
+        sides, row = np.zeros(len(asked), np.int64), self.tape.rows_ended_by(bars.start)
+        for place in (asked & (bars.high == bars.low)).nonzero()[0].tolist():
+            symbol = self.tape.symbols[bars.name[place]]
+            sides[place] = self._locked_side(self.tape, symbol, row, bars.close.item(place))
+        return sides
 
     def opens_stale(self, symbol: str, of_index: bool) -> bool:
         if not (of_index or is_named_like_an_index(symbol)):
@@ -253,41 +276,31 @@ class Market:
         """Put in place of each stale open the price that an order got instead."""
         opens = today.prices["open"].copy()
         stale = map(self.opens_stale, today.symbols, are_indices(self.rules, today.symbols))
-        for name, index in compress(enumerate(today.symbols), stale):
-            if offer := self.offer(index, self.session.open, of_index=True):
-                opens[name] = offer.open
+        if len(places := np.flatnonzero(list(stale))):
+            names = self.locate(today.symbols[place] for place in places)
+            traded, bars = self.traded_bars(names, np.ones(len(names), bool), self.session.open)
+            opens[places[traded]] = bars.open
         return replace(today, prices=today.prices | {"open": opens})
 
-    def quote(self, symbol: str, time: int) -> tuple[float, float] | None:
-        """Return the last mid and spread at or before `time`, if there is a recent quote."""
-        tape = self.tape
-        if tape is None or "bid" not in tape.columns:
-            return None
-        names = tape.locate((self._as_quoted(symbol),))
-        mids, spreads = tape.quotes(np.array([tape.rows_ended_by(time)]), names)
-        return (mids.item(), spreads.item()) if mids.item() > 0 else None
+    def quotes(self, names: Ints, time: int) -> tuple[Floats, Floats]:
+        """Return each name's last mid and spread at or before `time`, or NaN if none is recent."""
+        assert self.tape
+        mids, spreads = self.tape.quotes(np.full(len(names), self.tape.rows_ended_by(time)), names)
+        return np.where(names < 0, np.nan, mids), spreads
 
-    def depth(self, symbol: str, time: int, side: int) -> Depth | None:
-        """Return the levels behind `quote` that an order on `side` would take, if recorded."""
-        tape = self.tape
-        if tape is None or "bid" not in tape.columns:
+    def depth(self, symbols: Iterable[str], time: int, side: int) -> Depth | None:
+        """Return the levels behind `quotes` that an order on `side` would take, if recorded."""
+        if (tape := self.tape) is None or "bid" not in tape.columns:
             return None
-        names = tape.locate((self._as_quoted(symbol),))
-        depth = tape.depth(np.array([tape.rows_ended_by(time)]), names, side)
-        return depth and Depth(depth.past_touch[:, 0], depth.shares[:, 0])
+        names = self.locate(symbols)
+        depth = tape.depth(np.full(len(names), tape.rows_ended_by(time)), names, side)
+        return depth and Depth(*(values * (names >= 0) for values in depth))
 
-    def close(
-        self, keep_closes: bool = False, ahead: DaySummary | None = None
-    ) -> tuple[DaySummary | None, MarketDay]:
+    def close(self, keep_closes: bool) -> tuple[DaySummary | None, MarketDay]:
         if self.tape is None:
             return None, MarketDay(self.date, None, 0, 0, 0, None, False)
         symbols, bars = self.tape.sorted_view(self.tape.row_count)
-        if ahead and (ahead.day, ahead.symbols) == (self.session.day, symbols):
-            summary = replace(
-                ahead, symbols=symbols, adjusted_through=self.listing.adjusted_through
-            )
-        else:
-            summary = self._summarise(self.tape, symbols, bars)
+        summary = self._summarise(self.tape, symbols, bars)
         present = ~np.isnan(bars["close"])
         if keep_closes and not self.tape.is_daily and len(rows := np.flatnonzero(present.any(1))):
             ends = self.session.open + (rows + 1.0) * self.tape.seconds
@@ -314,6 +327,19 @@ class Market:
     def _summarise(self, tape: Tape, symbols: tuple[str, ...], bars: Columns) -> DaySummary:
         summary = summarise(self.session.day, symbols, bars, tape.seconds)
         return replace(summary, adjusted_through=self.listing.adjusted_through)
+
+    def _traded(self, tape: Tape, rows: Ints | int, names: Ints, of_index: Flags) -> Flags:
+        """Only the continuous market counts. An index has no volume, so any bar of it will do."""
+        has_bar, volume = (
+            tape.columns["close"][rows, names] > 0,
+            tape.columns["volume"][rows, names],
+        )
+        traded: Flags = (names >= 0) & ((volume > 0) | (of_index & has_bar))
+        starts = tape.session.open + rows * tape.seconds
+        if np.any(starts >= self.session.derivative_stocks_close):
+            has_derivatives = [self.has_derivatives(tape.symbols[name]) for name in names.tolist()]
+            traded &= starts < np.array(list(map(self.session.close_for, has_derivatives)))
+        return traded
 
     def _as_quoted(self, symbol: str) -> str:
         """A position keeps the symbol that it was entered under, and follows a change of it."""

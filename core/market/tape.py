@@ -6,13 +6,13 @@ import numpy as np
 
 from ..costs.wall import Depth
 from ..rules.market import Session
-from ..scalars import larger
 from .bars import (
     MAX_PRICE,
     MAX_VOLUME,
     REQUIRED_COLUMNS,
     Bars,
     Columns,
+    Flags,
     Floats,
     Ints,
     SetAside,
@@ -44,7 +44,7 @@ class Tape:
     def rows_ended_by(self, time: int) -> int:
         return (time - self.session.open) // self.seconds
 
-    def row_at_or_after(self, time: int) -> int:
+    def row_at_or_after[T: (int, Ints)](self, time: T) -> T:
         return -((self.session.open - time) // self.seconds)
 
     def add(self, bars: Bars) -> list[SetAside]:
@@ -62,9 +62,9 @@ class Tape:
             self.columns[column][row : self.rows_seen, names] = values
         return []
 
-    def mark_used(self, rows: int, name: int | slice = slice(None)) -> None:
+    def mark_used(self, rows: int, names: Ints | slice = slice(None)) -> None:
         """Fix the first `rows` bars, so that a revision cannot rewrite what was acted on."""
-        self._rows_used[name] = larger(self._rows_used[name], rows)
+        self._rows_used[names] = np.maximum(self._rows_used[names], rows)
         self.rows_seen = max(self.rows_seen, min(rows, self.row_count))
 
     def sorted_view(self, rows: int) -> tuple[tuple[str, ...], Columns]:
@@ -125,18 +125,22 @@ class Tape:
         usable = np.logical_and.accumulate(usable)
         return Depth(np.where(usable, prices - prices[0], 0), np.where(usable, shares, 0))
 
-    def first_references(self, names: Ints, start: Ints | int, end: Ints | int) -> Floats:
-        """Return the reference price of each name's first traded bar in [start, end), or NaN."""
+    def first_traded(self, names: Ints, start: Ints | int, end: Ints | int) -> tuple[Ints, Flags]:
+        """Return the row of each name's first traded bar in [start, end), and whether it has one."""
         starts = self.session.open + self.seconds * np.arange(self.row_count)[:, None]
         first = min(max(0, self.row_at_or_after(int(np.min(start)))), self.row_count - 1)
         last = max(first + 1, self.row_at_or_after(int(np.max(end))))
         starts = starts[first:last]
         traded = self.columns["volume"][first:last, _as_slice_if_leading(names)] > 0
         traded &= (starts >= start) & (starts < end)
-        rows = first + traded.argmax(axis=0)
+        return first + traded.argmax(axis=0), np.asarray(traded.any(axis=0))
+
+    def first_references(self, names: Ints, start: Ints | int, end: Ints | int) -> Floats:
+        """Return the reference price of each name's first traded bar in [start, end), or NaN."""
+        rows, is_found = self.first_traded(names, start, end)
         mids, _ = self.quotes(rows, names)
         references = np.where(np.isnan(mids), self.columns["open"][rows, names], mids)
-        return np.where(traded.any(axis=0), references, np.nan)
+        return np.where(is_found, references, np.nan)
 
     def misfit(self, bars: Bars) -> str | None:
         if bars.seconds != self.seconds:

@@ -4,7 +4,6 @@ The arithmetic takes an integer or an array of them, so the formula that predict
 cost wall is the one that charges a fill.
 """
 
-import operator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..market.bars import RUPEE
-from ..scalars import larger, smaller
 from .tables import Brokerage, Gst, Levy
 
 Paise = Any  # an int, or an array of int64
@@ -27,12 +25,6 @@ class Charges(NamedTuple):
     stamp: Paise = 0
     gst: Paise = 0
     other: Paise = 0
-
-    def plus(self, more: Charges) -> Charges:
-        return Charges(*map(operator.add, self, more))
-
-    def minus(self, less: Charges) -> Charges:
-        return Charges(*map(operator.sub, self, less))
 
 
 def _half_up(scaled: Paise, unit: int = 1) -> Paise:
@@ -94,5 +86,5 @@ class Tariff:
         return fee_paise + int(_half_up(fee_paise * self.gst_rate))
 
     def _brokerage(self, value: Paise) -> Paise:
-        capped = smaller(_half_up(value * self.brokerage_rate), self.most_paise)
-        return larger(capped, self.least_paise) * (value > 0)
+        capped = np.minimum(_half_up(value * self.brokerage_rate), self.most_paise)
+        return np.maximum(capped, self.least_paise) * (value > 0)

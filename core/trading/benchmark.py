@@ -5,6 +5,7 @@ from timing, less costs. Nights and sessions are matched apart, since the book t
 and most of the market's drift comes overnight.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,8 +16,8 @@ from ..market.adjustments import Seen, explain_gap, is_jump
 from ..market.bars import BPS, RUPEE, Floats
 from ..market.history import MEMORY_DAYS, DaySummary, aligned
 from ..market.listing import Listing
-from .exposure import Held, Holding, risk_by_plan
-from .marks import prices_of
+from .grading import prices_of
+from .holdings import Held, Holdings
 from .risk import deviation, standardised, volatility
 from .timing import Timing
 
@@ -62,18 +63,18 @@ class Benchmark(Struct):
             rupees *= since_close
             shares = _shares(before * since_close, rupees, sized)
             market = float(shares @ (growth - 1))
-            outside = sum(each.value for each in others)
-            if holdings:
-                gross = np.abs(rupees).sum() + sum(abs(each.value) for each in others)
-                self.unit = float(gross / sum(abs(each.weight) for each in holdings))
-            lead, drift = timing.take(sum(each.weight for each in holdings), market)
+            outside = others.value.sum()
+            if len(holdings):
+                gross = np.abs(rupees).sum() + np.abs(others.value).sum()
+                self.unit = float(gross / np.abs(holdings.weight).sum())
+            lead, drift = timing.take(math.fsum(holdings.weight), market)
             usual = rupees.sum() + outside - lead * self.unit
             excess -= usual * market + lead * self.unit * drift
             active = rupees - usual * shares
-            unlisted = risk_by_plan(others)
+            unlisted = others.risk
             risk = max(risk, deviation(rupees * scale, scores) + unlisted)
             excess_risk = max(excess_risk, deviation(active * scale, scores) + unlisted)
-        if any(each.trade.barriers for each in held.session):  # one may leave at any price
+        if held.session.has_barriers.any():  # one may leave at any price
             excess_risk = max(excess_risk, risk)
 
         after = before * by_night * by_day
@@ -124,15 +125,13 @@ def _shares(worth: Floats, rupees: Floats, sized: Floats) -> Floats:
 
 
 def _by_name(
-    holdings: list[Holding], names: dict[str, int], listing: Listing, count: int
-) -> tuple[Floats, Floats, list[Holding]]:
+    holdings: Holdings, names: dict[str, int], listing: Listing, count: int
+) -> tuple[Floats, Floats, Holdings]:
     """Return what each benchmark name is worth and was sized at, and the other holdings."""
-    rupees, sized, others = [0.0] * count, [0.0] * count, []
-    for each in holdings:
-        symbol = each.trade.plan.symbol
-        if (name := names.get(listing.renamed.get(symbol, symbol))) is None:
-            others.append(each)
-        else:
-            rupees[name] += each.value
-            sized[name] += each.weight * each.trade.plan.settings.notional
-    return np.array(rupees), np.array(sized), others
+    places = [names.get(listing.renamed.get(s, s), count) for s in holdings.symbol.tolist()]
+    name = np.array(places, np.int64)
+    rupees, sized = (
+        np.bincount(name, values, count + 1)[:count].astype(float)
+        for values in (holdings.value, holdings.weight * holdings.notional)
+    )
+    return rupees, sized, holdings[name == count]

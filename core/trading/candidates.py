@@ -1,5 +1,6 @@
 """The names that a book may rank at a decision, each with its cost wall."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +14,13 @@ from ..market.day import DecisionSnapshot, Market
 from ..market.history import with_last_closes
 from ..rules.futures import Contract, are_indices, contract_after
 from ..strategy import BARRIER_COLUMNS, Past, read_only, read_only_columns
-from ..times import local
+from ..times import FULL_SESSION_SECONDS, instant, local
 from .eligibility import NOT_NAMED, daily_reasons, intraday_reasons, stale_series
 from .exits import EPSILON
-from .orders import SLIPPAGE, Liquidity
-from .plan import Plan, sized
 from .risk import LEAST_VOLATILITY_BPS
 from .schedule import exit_time
-from .settings import BookSettings
+from .settings import BARRIERS, BookSettings, Variant
+from .targets import NEVER, SLIPPAGE, Liquidity, Targets, Terms
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Candidates:
     """Arrays here line up with `past.symbols`."""
 
     spec: BookSpec
+    number: int
+    """It counts the book's decisions of the day."""
     decided: int
     past: Past
     exits_due: Ints
@@ -43,50 +45,69 @@ class Candidates:
     stale: list[str]
     """The series that had to be fresh and are not."""
 
-    def plan(self, book: str, name: int, weight: float, forecast: ForecastMade) -> Plan:
-        past, score, side = self.past, forecast.scores.item(name), 1 if weight > 0 else -1
-        own = {k: forecast.columns[k].item(name) for k in BARRIER_COLUMNS if k in forecast.columns}
-        settings = self.spec.settings.with_barriers(own)
-        plan = Plan(
-            book=book,
-            date=past.time.date().isoformat(),
-            symbol=past.symbols[name],
-            side=side,
-            quantity=0,
-            decided=self.decided,
-            exit_due=self.exits_due.item(name),
-            last_price=past.last_close.item(name),
-            expected_bps=side * score * settings.bps_per_score,
-            wall_bps=past.wall_bps.item(name),
+    def targets(
+        self, picks: dict[int, float], forecast: ForecastMade, variants: Sequence[Variant]
+    ) -> Targets:
+        """Return the picks, given each one's signed weight, once for each variant in turn."""
+        past, settings = self.past, self.spec.settings
+        names = np.tile(np.array(list(picks), np.int64), len(variants))
+        weights = np.tile(list(picks.values()), len(variants))
+        variant = np.arange(len(variants)).repeat(len(picks))
+        delays = np.array([each.delay_bars for each in variants]) * past.bar_seconds
+        day = past.time.date()
+        clocks = np.array([instant(day, v.exit_at) if v.exit_at else NEVER for v in variants])
+        targets = Targets(
+            len(names),
+            symbol=[past.symbols[name] for name in names.tolist()],
+            date=day.isoformat(),
+            decision=self.number,
+            decided=self.decided + delays[variant],
+            side=np.sign(weights),
+            weight=np.abs(weights),
+            last_price=past.last_close[names],
+            expected_bps=np.sign(weights) * forecast.scores[names] * settings.bps_per_score,
+            wall_bps=past.wall_bps[names],
+            exit_at=np.minimum(self.exits_due[names], clocks[variant]),
+            terms=Terms.of(variants)[variant],
             liquidity=Liquidity(
-                spread_bps=self.estimated_spread_bps.item(name),
-                spread_source=self.spread_sources.item(name),
-                volatility_bps=past.volatility_bps.item(name),
-                turnover=past.turnover.item(name),
-                tick=past.tick.item(name),
+                len(names),
+                spread_bps=self.estimated_spread_bps[names],
+                spread_source=self.spread_sources[names],
+                volatility_bps=past.volatility_bps[names],
+                turnover=past.turnover[names],
+                tick=past.tick[names],
             ),
-            settings=settings,
-            weight=float(abs(weight)),
-            contract=self.contracts[name] if self.contracts else None,
         )
-        return sized(plan)
+        if self.contracts:
+            targets.take_contracts([self.contracts[name] for name in names.tolist()])
+        targets.quantity = targets.affordable()
+        hold_seconds = np.maximum(targets.exit_at - targets.decided, 0)
+        hold_seconds[~targets.has_clock] = settings.days_between_decisions * FULL_SESSION_SECONDS
+        targets.barriers_bps = targets.barriers_from_terms(hold_seconds)
+        for key in forecast.columns.keys() & BARRIER_COLUMNS:
+            own_bps, barrier = (
+                forecast.columns[key][names],
+                BARRIERS.index(key.removesuffix("_bps")),
+            )
+            targets.barriers_bps[own_bps > 0, barrier] = own_bps[own_bps > 0]
+        return targets
 
 
 def find_candidates(
-    spec: BookSpec, market: Market, snapshot: DecisionSnapshot, due: int
+    spec: BookSpec, market: Market, snapshot: DecisionSnapshot, number: int, due: int
 ) -> Candidates:
     assert market.tape
     settings, session, today = spec.settings, market.session, snapshot.today
-    is_daily = settings.hold_days is not None
-    rows = max(spec.lookback_days, is_daily)
+    after_close = settings.decides_after_close
+    rows = max(spec.lookback_days, after_close)
 
     # Closing time, exit time and square-off fee depend only on whether a stock has derivatives.
     kinds = np.ones(len(today.symbols), np.int64)
     if market.listing.derivatives:
         kinds[:] = list(map(market.has_derivatives, today.symbols))
     closes = [session.close_for(kind) for kind in (False, True)]
-    if is_daily:
-        exits_due, fees = [0, 0], [0, 0]
+    if after_close:
+        exits_due, fees = [NEVER, NEVER], [0, 0]
         indices = np.array(are_indices(market.rules, today.symbols))
         estimates = _for_holding(snapshot, indices, settings, market)
         reasons = daily_reasons(spec, market, snapshot, indices)
@@ -102,7 +123,7 @@ def find_candidates(
     symbols, kinds = tuple(map(today.symbols.__getitem__, names.tolist())), kinds[names]
     estimates = Estimates(**{field: values[names] for field, values in vars(estimates).items()})
 
-    if is_daily:
+    if after_close:
         days, daily = market.lookback(today, symbols, rows, with_today=True)
     else:
         days, daily = market.lookback(today, today.symbols, rows, with_today=False)
@@ -146,6 +167,7 @@ def find_candidates(
     left_out = np.flatnonzero((reasons != "") & (reasons != NOT_NAMED))
     return Candidates(
         spec=spec,
+        number=number,
         decided=due,
         past=past,
         exits_due=np.take(exits_due, kinds),
@@ -162,10 +184,10 @@ def find_candidates(
 def _series(spec: BookSpec, market: Market, snapshot: DecisionSnapshot, rows: int) -> Columns:
     if not spec.series:
         return {}
-    is_daily = spec.settings.hold_days is not None
-    columns = market.lookback(snapshot.today, spec.series, rows, with_today=is_daily).columns
+    after_close = spec.settings.decides_after_close
+    columns = market.lookback(snapshot.today, spec.series, rows, with_today=after_close).columns
     unknown = np.zeros(columns["close"].shape, np.bool_)
-    if is_daily:
+    if after_close:
         unknown[-1] = [symbol in spec.closes_later for symbol in spec.series]
     return {column: np.where(unknown, np.nan, values) for column, values in columns.items()}
 

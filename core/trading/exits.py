@@ -1,95 +1,70 @@
-"""Exit rules, as pure functions of numbers or arrays.
+"""Exit rules, as pure functions of arrays.
 
 Prices here are signed: multiplied by the position's side. A gain is then always up, and one
 set of rules serves longs and shorts.
 """
 
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ..market.bars import BPS
-from ..scalars import Number, either, larger, smaller
-from .settings import BARRIERS, BookSettings
+from ..market.bars import BPS, Flags, Floats
 
 EPSILON = 1e-7  # far below any tick, far above a float's error in a price
+STOPS = ("stop", "breakeven", "trail")
 
 
 class Distances(NamedTuple):
     """How far each barrier is, in bps of the entry. One that is not set is infinitely far."""
 
-    stop: Number
-    target: Number
-    trail: Number
-    breakeven: Number
+    stop: Floats
+    target: Floats
+    trail: Floats
+    breakeven: Floats
 
 
 class Touch(NamedTuple):
-    stopped: Number
-    targeted: Number
-    ambiguous: Number
+    stopped: Flags
+    targeted: Flags
+    ambiguous: Flags
     """Both barriers lay inside the bar, so the order is unknown and the stop is assumed."""
-    price: Number
+    price: Floats
 
 
-def distances(settings: BookSettings, units: dict[str, float]) -> Distances:
-    """Read the book's barriers, given the size in bps of each unit that they may be set in."""
-
-    def distance(barrier: str) -> Number:
-        for unit, size_bps in units.items():
-            if multiple := getattr(settings, f"{barrier}_{unit}"):
-                return multiple * size_bps
-        return np.inf
-
-    return Distances(*map(distance, BARRIERS))
+def down_to_tick(price: Floats, tick: Floats) -> Floats:
+    return np.floor((price + EPSILON) / tick) * tick
 
 
-def down_to_tick(price: Number, tick: Number) -> Number:
-    ticks = np.floor((price + EPSILON) / tick)
-    return (ticks if isinstance(ticks, np.ndarray) else float(ticks)) * tick
-
-
-def target_level(entry: Number, tick: Number, away: Distances) -> Number:
+def target_level(entry: Floats, tick: Floats, away: Distances) -> Floats:
     return -down_to_tick(-entry - abs(entry) * away.target / BPS, tick)
 
 
-def _stops(entry: Number, best: Number, away: Distances) -> dict[str, Number]:
+def _stops(entry: Floats, best: Floats, away: Distances) -> Floats:
+    """Return the level of each of `STOPS`, along the first axis."""
     bp = abs(entry) / BPS
     armed = best - entry + EPSILON >= away.breakeven * bp
-    return {
-        "stop": entry - away.stop * bp,
-        "breakeven": either(armed, entry, -np.inf),
-        "trail": best - away.trail * bp,
-    }
+    return np.array(
+        [entry - away.stop * bp, np.where(armed, entry, -np.inf), best - away.trail * bp]
+    )
 
 
-def stop_level(entry: Number, best: Number, tick: Number, away: Distances) -> Number:
+def stop_level(entry: Floats, best: Floats, tick: Floats, away: Distances) -> Floats:
     """Return the tightest stop. `best` covers closed bars only: a bar cannot move its own stop."""
-    return down_to_tick(reduce(larger, _stops(entry, best, away).values()), tick)
+    return down_to_tick(_stops(entry, best, away).max(axis=0), tick)
 
 
-def stop_name(entry: float, best: float, away: Distances) -> str:
-    stops = _stops(entry, best, away)
-    return max(stops, key=stops.__getitem__)
+def stop_names(entry: Floats, best: Floats, away: Distances) -> list[str]:
+    return [STOPS[tightest] for tightest in _stops(entry, best, away).argmax(axis=0).tolist()]
 
 
-def first_touch(open_: Number, high: Number, low: Number, stop: Number, target: Number) -> Touch:
+def first_touch(
+    open_: Floats, high: Floats, low: Floats, stop: Floats, target: Floats, target_first: Flags
+) -> Touch:
     """Resolve one bar. A stop needs a touch, and a target a trade through it."""
     gapped_to_stop = open_ <= stop + EPSILON
     reached_target = high > target + EPSILON
     stopped = gapped_to_stop | ((low <= stop + EPSILON) & (open_ <= target + EPSILON))
-    return Touch(
-        stopped=stopped,
-        targeted=either(stopped, False, reached_target),
-        ambiguous=either(gapped_to_stop, False, stopped & reached_target),
-        price=either(stopped, smaller(open_, stop), target),
-    )
-
-
-def is_past_a_barrier(
-    price: float, entry: float, best: float, tick: float, away: Distances
-) -> bool:
-    levels = stop_level(entry, best, tick, away), target_level(entry, tick, away)
-    touch = first_touch(price, price, price, *levels)
-    return bool(touch.stopped or touch.targeted)
+    ambiguous = stopped & reached_target & ~gapped_to_stop
+    stopped &= ~(ambiguous & target_first)
+    price = np.where(stopped, np.minimum(open_, stop), target)
+    return Touch(stopped, reached_target & ~stopped, ambiguous, price)

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from ..market.bars import RUPEE
-from .plan import Plan
+from .account import Exposure
 from .settings import BookSettings
+from .targets import Targets
 
 
 class Breach(NamedTuple):
@@ -31,11 +32,9 @@ def loss_breach(
     return None
 
 
-def size_breach(
-    settings: BookSettings, exposure_paise: int, margin_paise: float, profit_paise: int
-) -> Breach | None:
+def size_breach(settings: BookSettings, after: Exposure, profit_paise: int) -> Breach | None:
     """Test the exposure and the margin that the book would have with one more entry."""
-    exposure, margin = exposure_paise / RUPEE, margin_paise / RUPEE
+    exposure, margin = after.paise / RUPEE, after.margin_rupees
     if settings.max_exposure and exposure > settings.max_exposure:
         return Breach(
             "max_exposure",
@@ -51,8 +50,8 @@ def size_breach(
     return None
 
 
-def margin_call(settings: BookSettings, margin_paise: float, profit_paise: int) -> Breach | None:
-    margin = margin_paise / RUPEE
+def margin_call(settings: BookSettings, exposure: Exposure, profit_paise: int) -> Breach | None:
+    margin = exposure.margin_rupees
     if not settings.capital or margin <= (funds := settings.capital + profit_paise / RUPEE):
         return None
     return Breach(
@@ -62,9 +61,10 @@ def margin_call(settings: BookSettings, margin_paise: float, profit_paise: int) 
     )
 
 
-def below_one_lot(plan: Plan) -> Breach:
+def below_one_lot(targets: Targets, row: int) -> Breach:
+    lot, price = targets.lot[row], targets.last_price[row]
     return Breach(
         "below_one_lot",
-        f"cannot trade {plan.symbol} futures with Rs {plan.notional:,.0f}: one lot of {plan.lot:,} "
-        f"is worth Rs {plan.lot * plan.last_price:,.0f}. Raise its notional",
+        f"cannot trade {targets.symbol[row]} futures with Rs {targets.notional[row]:,.0f}: one lot "
+        f"of {lot:,} is worth Rs {lot * price:,.0f}. Raise its notional",
     )

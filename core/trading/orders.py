@@ -1,148 +1,97 @@
-"""An order, and the fill model: how much of it a bar fills, from what price, at what cost."""
+"""Place and end orders. docs/architecture.md has a diagram of an order's states."""
 
-import math
-from typing import NamedTuple
+from typing import Literal
 
-from msgspec import Struct
+import numpy as np
 
-from ..costs.wall import Depth, half_spread_paise, order_impact_paise, value_paise
-from ..market.bars import BPS
-from ..market.day import Offer
-from ..rules.charges import Charges, Tariff
-from .exits import EPSILON
-from .settings import BookSettings
+from ..market.bars import BPS, Flags, Floats, Ints
+from ..records import EndedOrder, PlacedOrder
+from ..table import Texts, known
+from .context import ExecutionContext
+from .exits import down_to_tick
+from .positions import Positions
+from .targets import NEVER
 
-FILL_RULES = 1
-"""Part of every book's version. Raise it whenever the same bars would give other fills."""
+ENTRY_LIFE_SECONDS = 300
 
-WALKED = "depth"
-"""The spread source of a fill that the recorded book held whole, so that no model priced it."""
-SLIPPAGE = "slippage"
-"""The spread source of a future that is priced from its index, with no impact and no volume."""
+OrderEnd = Literal["filled", "expired", "cancelled"]
 
 
-class Liquidity(Struct, frozen=True):
-    """What was estimated for a name at the decision. Its wall and its fills both use it."""
-
-    spread_bps: float
-    spread_source: str
-    volatility_bps: float
-    turnover: float
-    tick: float
-
-    @property
-    def from_index(self) -> bool:
-        return self.spread_source == SLIPPAGE
+def order_ids(positions: Positions, rows: Ints) -> list[str]:
+    numbers = positions.orders.number[rows].tolist()
+    return list(map("{}/{}".format, positions.trade_id[rows].tolist(), numbers))
 
 
-class Execution(NamedTuple):
-    quantity: int
-    reference: float
-    spread_source: str
-    value_paise: int
-    spread_paise: int
-    impact_paise: int
-    charges: Charges
+def place(
+    context: ExecutionContext,
+    rows: Ints,
+    time: Ints | int,
+    limit_price: Floats | float = np.nan,
+    expires: Ints | int = NEVER,
+) -> None:
+    """Order the difference between what each row wants and what it holds, which must not be 0."""
+    if not len(rows):
+        return
+    positions, orders = context.positions, context.positions.orders
+    held, reason = positions.held[rows], positions.cause.reason[rows]
+    more = positions.wanted[rows] - held
+    is_resize = (held > 0) & ~positions.has_clock[rows]
+    otherwise = np.where(is_resize, "resize", np.where(positions.is_roll[rows], "roll", "entry"))
+    orders.number[rows] += 1
+    orders.is_working[rows], orders.filled[rows], orders.obstacle[rows] = True, 0, "no_traded_bar"
+    orders.side[rows], orders.quantity[rows] = positions.side[rows] * np.sign(more), np.abs(more)
+    orders.active_from[rows], orders.expires[rows] = time, expires
+    orders.limit_price[rows] = limit_price
+    barrier_price, expiry = positions.cause.barrier_price[rows], positions.expiry[rows]
+    limits, is_stop = orders.limit_price[rows], (barrier_price > 0) & (reason != "target")
+    context.record(
+        PlacedOrder,
+        *(context.market.date, positions.terms.book[rows], positions.symbol[rows]),
+        *(order_ids(positions, rows), positions.trade_id[rows], orders.active_from[rows]),
+        *(orders.side[rows], orders.quantity[rows]),
+        known(limits, limits > 0),
+        known(barrier_price, barrier_price > 0),
+        known(orders.expires[rows], orders.expires[rows] < NEVER),
+        np.where(reason != "", reason, otherwise),
+        known(expiry, expiry != ""),
+        known(positions.stated_lot[rows], positions.stated_lot[rows] > 0),
+        np.where(limits > 0, "limit", np.where(is_stop, "stop", "market")),
+    )
 
 
-class Totals(Struct):
-    """The sum of some fills on one side."""
-
-    quantity: int = 0
-    value_paise: int = 0
-    spread_paise: int = 0
-    impact_paise: int = 0
-    charges: Charges = Charges()
-
-    def add(self, fill: Execution) -> None:
-        self.charges = self.charges.plus(fill.charges) if self.quantity else fill.charges
-        self.quantity += fill.quantity
-        self.value_paise += fill.value_paise
-        self.spread_paise += fill.spread_paise
-        self.impact_paise += fill.impact_paise
-
-    def traded_paise(self, side: int) -> int:
-        """Return the value at the prices paid, as opposed to the reference prices."""
-        return self.value_paise + side * (self.spread_paise + self.impact_paise)
+def rest(context: ExecutionContext, rows: Ints, time: int) -> None:
+    """Join the near side of the market: the quote, or the last price less half a spread."""
+    if not len(rows):
+        return
+    positions, tape = context.positions, context.market.tape
+    assert tape
+    side = positions.side[rows] * np.sign(positions.wanted - positions.held)[rows]
+    mid, spread = context.market.quotes(context.market.locate(positions.symbol[rows]), time)
+    is_quoted, mark = mid > 0, positions.mark[rows]
+    mid = np.where(is_quoted, mid, mark)
+    spread = np.where(is_quoted, spread, mark * positions.liquidity.spread_bps[rows] / BPS)
+    limit_price = side * down_to_tick(side * mid - spread / 2, positions.liquidity.tick[rows])
+    # A bar cannot say when within it a price traded, so an order rests for whole bars.
+    until = tape.row_at_or_after(time + positions.terms.rest_seconds[rows])
+    expires = tape.session.open + until * tape.seconds
+    place(context, rows, time, limit_price.round(8), expires)
 
 
-class Order(Struct):
-    id: str
-    side: int
-    quantity: int
-    active_from: int
-    limit_price: float | None
-    expires: int | None
-    filled: Totals
-    obstacle: str = "no_traded_bar"
-    """What last kept it from filling."""
-
-    @property
-    def unfilled(self) -> int:
-        return self.quantity - self.filled.quantity
-
-    def fillable(
-        self,
-        offer: Offer,
-        liquidity: Liquidity,
-        settings: BookSettings,
-        lot: int,
-        volume_taken: int,
-    ) -> int:
-        """Return the shares that this bar can fill, given those the book has already taken."""
-        if offer.start < self.active_from or offer.start >= (self.expires or math.inf):
-            return 0
-        furthest = offer.low if self.side > 0 else offer.high
-        if self.limit_price is not None and self.side * (self.limit_price - furthest) <= EPSILON:
-            self.obstacle = "no_trade_through"
-            return 0
-        if settings.fills == "ideal" or liquidity.from_index:
-            return self.unfilled
-        if offer.locked_side == self.side:
-            self.obstacle = "circuit_locked"
-            return 0
-        self.obstacle = "volume_cap"
-        allowed = math.floor(offer.volume * settings.participation + EPSILON) - volume_taken
-        return max(0, min(self.unfilled, allowed // lot * lot))
-
-    def execute(
-        self,
-        quantity: int,
-        reference: float,
-        quoted_spread: float | None,
-        depth: Depth | None,
-        liquidity: Liquidity,
-        settings: BookSettings,
-        tariff: Tariff,
-    ) -> Execution:
-        """Cost one fill. Impact and charges belong to the whole order: each fill pays the rise."""
-        filled, value = self.filled, value_paise(quantity, reference)
-        source, spread, impact = "none", 0, 0
-        crosses = settings.fills == "market" and self.limit_price is None
-        if crosses and liquidity.from_index:
-            width = liquidity.spread_bps / BPS * reference
-            source, spread = SLIPPAGE, half_spread_paise(quantity, width, liquidity.tick)
-        elif crosses:
-            source, width = "quote", quoted_spread or 0
-            if quoted_spread is None:
-                source, width = liquidity.spread_source, liquidity.spread_bps / BPS * reference
-            spread = half_spread_paise(quantity, width, liquidity.tick)
-            whole = filled.quantity + quantity
-            if depth and whole <= depth.shares.sum():
-                source = WALKED
-            law = liquidity.volatility_bps, liquidity.turnover, settings.impact_coefficient
-            impact = order_impact_paise(whole, filled.value_paise + value, depth, *law)
-            if filled.quantity:
-                paid = order_impact_paise(filled.quantity, filled.value_paise, depth, *law)
-                impact = max(0, impact - paid)
-        traded = filled.traded_paise(self.side) + value + self.side * (spread + impact)
-        charges = bill_side(tariff, self.side, traded)
-        if filled.quantity:
-            charges = charges.minus(filled.charges)
-        fill = Execution(quantity, reference, source, value, spread, impact, charges)
-        filled.add(fill)
-        return fill
+def end(
+    context: ExecutionContext, rows: Ints, time: int, status: OrderEnd, cause: str | None = None
+) -> None:
+    """End any working order of these rows. With no `cause`, each gives what it last met."""
+    positions, orders = context.positions, context.positions.orders
+    if not len(rows := rows[orders.is_working[rows]]):
+        return
+    orders.is_working[rows] = False
+    causes: Texts | str | None = None if status == "filled" else cause or orders.obstacle[rows]
+    ids, unfilled = order_ids(positions, rows), orders.unfilled[rows]
+    context.record(EndedOrder, context.market.date, ids, time, status, unfilled, causes)
 
 
-def bill_side(tariff: Tariff, side: int, value_paise: int) -> Charges:
-    return tariff.bill(bought=value_paise) if side > 0 else tariff.bill(sold=max(value_paise, 0))
+def is_crossing_out(positions: Positions, rows: Ints, time: int) -> Flags:
+    """Say whether each row already has an order out to exit at the market."""
+    orders = positions.orders
+    is_market = orders.is_working & np.isnan(orders.limit_price) & (orders.active_from <= time)
+    return (is_market & positions.is_exiting)[rows]

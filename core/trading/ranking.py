@@ -1,12 +1,21 @@
-"""From scores to picks, and afterwards from picks to a grade."""
+"""From scores to picks, and the journal's rows for every name that was ranked."""
 
+import json
 import math
+from collections.abc import Collection, Iterator
+from itertools import batched, filterfalse
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from ..market.bars import Floats, Ints
+from ..events import ForecastMade
+from ..market.bars import Columns, Floats, Ints
+from ..records import Outranked, RankedName, Record
+from .candidates import Candidates
 from .settings import BookSettings
+
+RANKS_A_PART = 64
 
 
 class Ranking(NamedTuple):
@@ -14,12 +23,6 @@ class Ranking(NamedTuple):
     """The names that have a score, from rank 1 down."""
     picks: dict[int, int]
     """Each picked name's side, best first."""
-
-
-class Grade(NamedTuple):
-    signal: float | None = None
-    ic: float | None = None
-    top_move_bps: float | None = None
 
 
 def rank(scores: Floats, wall_bps: Floats, settings: BookSettings) -> Ranking:
@@ -58,37 +61,42 @@ def choose(
     return order, {name: weight for name, weight in stated.items() if weight} | picks
 
 
-def grade(scores: Floats, picks: dict[int, int], moves_bps: Floats) -> Grade:
-    if not picks:
-        return Grade()
-    names, sides = list(picks), np.array(list(picks.values()))
-    top_moves = (sides * moves_bps[names])[np.isfinite(moves_bps[names])]
-    return Grade(
-        signal=float(np.mean(sides * scores[names])),
-        ic=rank_correlation(scores, moves_bps),
-        top_move_bps=float(top_moves.mean()) if len(top_moves) else None,
-    )
+def rank_records(
+    candidates: Candidates,
+    forecast: ForecastMade,
+    order: Ints,
+    picks: dict[int, int],
+    actions: dict[int, str],
+) -> Iterator[Record]:
+    """Each pick has a row. The other names, which may be thousands, go in bulk."""
+    past, columns = candidates.past, _columns_as_json(forecast.columns, len(forecast.scores))
+    key = past.time.date().isoformat(), forecast.book, candidates.number
+    ranks = np.zeros(len(past.symbols), np.int64)
+    ranks[order] = np.arange(1, len(order) + 1)
+    figures = forecast.scores, ranks, past.wall_bps, past.last_close
+    for name, side in picks.items():
+        row = past.symbols[name], *(values.item(name) for values in figures)
+        yield RankedName(*key, *row, side, actions[name], columns[name])
+    rows = list(zip(past.symbols, *(each.tolist() for each in figures), columns, strict=True))
+    for part, names in in_parts(order.tolist(), picks):
+        yield Outranked(*key, part, as_json([rows[name] for name in names]))
 
 
-def calibration(low: Floats, high: Floats, moves_bps: Floats) -> dict[str, float]:
-    """Grade 90% intervals. A count of a few misses says little, so their error is measured too."""
-    known = np.isfinite([low, high, moves_bps]).all(axis=0) & (low < high)
-    errors = np.abs(2 * moves_bps[known] - low[known] - high[known]) / (high[known] - low[known])
-    if not len(errors):
-        return {}
-    return {"fan_covered": float((errors <= 1).mean()), "fan_error": float(errors.mean())}
+def in_parts(order: list[int], picks: Collection[int]) -> Iterator[tuple[int, list[int]]]:
+    """Split the names that were not picked by rank. SQLite is slow to index a long array."""
+    for part, names in enumerate(batched(order, RANKS_A_PART, strict=False)):
+        if outranked := list(filterfalse(picks.__contains__, names)):
+            yield part, outranked
 
 
-def rank_correlation(first: Floats, second: Floats) -> float | None:
-    """Spearman's correlation over the pairs that are known. SciPy's takes 0.5 s to import."""
-    known = np.isfinite(first) & np.isfinite(second)
-    ranks = [_average_ranks(values[known]) for values in (first, second)]
-    if known.sum() < 3 or min(np.ptp(values) for values in ranks) == 0:
-        return None
-    return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
+def as_json(values: object) -> str:
+    return msgspec.json.encode(values).decode()
 
 
-def _average_ranks(values: Floats) -> Floats:
-    _, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(counts) - (counts - 1) / 2)[groups]
-    return ranks
+def _columns_as_json(columns: Columns, count: int) -> list[str | None]:
+    if not columns:
+        return [None] * count
+    return [
+        json.dumps({key: v for key, v in zip(columns, row, strict=True) if math.isfinite(v)})
+        for row in zip(*(values.tolist() for values in columns.values()), strict=True)
+    ]

@@ -32,7 +32,7 @@ def decision_time(settings: BookSettings, session: Session) -> int | None:
     due = _next_firing(trigger, instant(session.day, time.min))
     if day_of(due) != session.day:
         return None
-    return session.close if settings.hold_days else due
+    return session.close if settings.decides_after_close else due
 
 
 def exit_time(settings: BookSettings, session: Session, decided: int, close: int) -> int | None:

@@ -1,10 +1,10 @@
 """What a user may set for a book."""
 
-from collections.abc import Mapping
 from datetime import time
 from typing import Any, Literal, Self
 
 from apscheduler.triggers.cron import CronTrigger
+from msgspec import Struct
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from ..hypothesis import Hypothesis
@@ -98,12 +98,21 @@ class BookSettings(Section):
         return self.hold_days is not None
 
     @property
+    def days_between_decisions(self) -> int:
+        return self.hold_days or 1
+
+    @property
     def holds_overnight(self) -> bool:
         return self.traded_product != "intraday"
 
     @property
     def traded_product(self) -> Product:
         return self.product if self.hold_days else "intraday"
+
+    @property
+    def barrier_multiples(self) -> list[list[float]]:
+        """Each of `BARRIERS` in each of `BARRIER_UNITS`, or 0."""
+        return [[getattr(self, f"{b}_{unit}") or 0 for unit in BARRIER_UNITS] for b in BARRIERS]
 
     @field_validator("weekdays")
     @classmethod
@@ -155,11 +164,14 @@ class BookSettings(Section):
             raise ValueError(f'{given[0]} needs a paths model; add paths = "NAME"')
         return self
 
-    def with_barriers(self, own_bps: Mapping[str, float]) -> Self:
-        """Put one pick's own `stop_bps` or `target_bps` in place of the book's, unless NaN."""
-        update: dict[str, float | None] = {}
-        for key, bps in own_bps.items():
-            if bps > 0:
-                update |= {key.replace("bps", unit): None for unit in (*BARRIER_UNITS, "chance")}
-                update[key] = bps
-        return self.model_copy(update=update) if update else self
+
+class Variant(Struct, frozen=True):
+    """Other terms on which a study trades a book's picks, beside the book. It has no limits."""
+
+    name: str
+    settings: BookSettings
+    exit_at: time | None = None
+    """It leaves then, if that is before the book does."""
+    delay_bars: int = 0
+    target_first: bool = False
+    """Where one bar reaches both barriers, it takes the target."""

@@ -8,7 +8,7 @@ import aiomqtt
 import msgspec
 import structlog
 
-from ...core.records import Fill, RankedName, Record
+from ...core.records import Fill, Outranked, RankedName, Record
 from ...journal.writer import Journal
 from .broker import Connector
 from .intake import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, FeedDown, LoginNeeded
@@ -24,14 +24,17 @@ class Broadcaster:
 
     def __init__(self, connector: Connector, journal: Journal, run: int) -> None:
         self._connector, self._db, self._run = connector, journal.db, run
-        self._waiting: asyncio.Queue[RankedName | Fill | None] = asyncio.Queue(MAX_WAITING)
+        self._waiting: asyncio.Queue[RankedName | Outranked | Fill | None] = asyncio.Queue(MAX_WAITING)
         self._status: bytes | None = None
         self._last_alarm = self._rows("SELECT coalesce(max(id), 0) AS id FROM log_alarms")[0]["id"]
 
     def add(self, records: list[Record]) -> None:
         for record in records:
-            if isinstance(record, Fill) or (isinstance(record, RankedName) and record.rank == 1):
+            if isinstance(record, Fill):
                 self._queue(record)
+        # A forecast's rows all come from one step, and go out as one message.
+        if ranked := next((r for r in records if isinstance(r, RankedName | Outranked)), None):
+            self._queue(ranked)
 
     def refresh(self, status: bytes) -> None:
         """Send the status, and any new alarms."""
@@ -59,17 +62,17 @@ class Broadcaster:
                 await asyncio.sleep(retry_seconds)
                 retry_seconds = min(2 * retry_seconds, LONGEST_RETRY_SECONDS)
 
-    def _queue(self, record: RankedName | Fill | None) -> None:
+    def _queue(self, record: RankedName | Outranked | Fill | None) -> None:
         if self._waiting.full():
             self._waiting.get_nowait()
             log.warning("the broadcast queue is full, so its oldest message was dropped")
         self._waiting.put_nowait(record)
 
-    async def _send(self, client: aiomqtt.Client, record: RankedName | Fill | None) -> None:
+    async def _send(self, client: aiomqtt.Client, record: RankedName | Outranked | Fill | None) -> None:
         async def send(topic: str, content: Any) -> None:
             await client.publish(self._topic(topic), msgspec.json.encode(content), qos=1)
 
-        if isinstance(record, RankedName):
+        if isinstance(record, RankedName | Outranked):
             ranked = "SELECT * FROM all_forecasts WHERE run = ? AND date = ? AND book = ?"
             key = self._run, record.date, record.book
             await send("forecasts", self._rows(f"{ranked} ORDER BY rank", *key))

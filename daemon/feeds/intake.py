@@ -153,12 +153,7 @@ class Intake:
         engine = self.engine
         limits = [engine.next_job.due - 1 if engine.next_job else 0]
         limits += [int(past.time.timestamp()) for past in engine.awaiting.values()]
-        limits += [
-            max(trade.bars_seen_until, trade.plan.decided)
-            for account in engine.carried.accounts.values()
-            for trade in account.trades
-            if trade.plan.symbol == symbol
-        ]
+        limits += [each.seen_until for each in engine.open_positions() if each.symbol == symbol]
         return min(*limits, self.now())
 
     def bad_message(self, reason: str, detail: str) -> Discard:

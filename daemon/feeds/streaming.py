@@ -151,8 +151,7 @@ class TickFeed(ABC):
             intake.alerter.end("watchlist")
         except InputError as error:
             intake.alerter.begin("watchlist", f"The last list of symbols stays in use. {error}")
-        accounts = intake.engine.carried.accounts.values()
-        held = [trade.plan.symbol for account in accounts for trade in account.trades]
+        held = [position.symbol for position in intake.engine.open_positions()]
         # A share's ticks go to one name, so one that is held as NSE:X is not also streamed as X.
         unmarked = {VENDOR_MARKS.sub("", symbol) for symbol in held}
         return sorted({*self._symbols} - unmarked | {*held})

@@ -140,17 +140,15 @@ class WallHealth:
 
     def _check_positions(self) -> None:
         held = set()
-        for name, account in self._engine.carried.accounts.items():
-            for trade in account.trades:
-                order, symbol = trade.order, trade.plan.symbol
-                held.add((name, symbol))
-                exiting = order and trade.is_leaving and order.expires is None
-                if order and exiting and self._now() - order.active_from >= STUCK_SECONDS:
-                    message = (
-                        f"Book {name} has tried to exit {trade.held} shares of {symbol} since "
-                        f"{local(order.active_from):%H:%M} ({order.obstacle.replace('_', ' ')})."
-                    )
-                    self._alerter.begin("stuck_position", message, name, symbol)
+        for position in self._engine.open_positions():
+            name, symbol, since = position.book, position.symbol, position.exiting_since
+            held.add((name, symbol))
+            if since and self._now() - since >= STUCK_SECONDS:
+                message = (
+                    f"Book {name} has tried to exit {abs(position.held)} shares of {symbol} since "
+                    f"{local(since):%H:%M} ({position.obstacle.replace('_', ' ')})."
+                )
+                self._alerter.begin("stuck_position", message, name, symbol)
         for fault in self._alerter.faults.values():
             if fault.kind == "stuck_position" and (fault.book, fault.subject) not in held:
                 self._alerter.end(fault.kind, fault.book, fault.subject)

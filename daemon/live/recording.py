@@ -70,7 +70,7 @@ class Recording:
                 f"{RECORDING_FORMAT}. Upgrade costwall."
             )
         try:
-            return Snapshot(after_input, after_date, after_discard, decode_snapshot(state))
+            return Snapshot(after_input, after_date, after_discard, decode_snapshot(state, version))
         except DecodeError as error:
             raise InputError(DAMAGED.format(f"a snapshot: {error}")) from None
 

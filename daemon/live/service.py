@@ -190,7 +190,7 @@ class Service:
 
     async def _take_new_lists(self) -> None:
         """Lists that are saved after the day has opened count from then on."""
-        universe, given = self._loaded.universe, self.engine.listing
+        universe, given = self._loaded.universe, self.engine.market and self.engine.market.given_listing
         if universe and given and (stamp := universe.stamp()) != self._lists_stamp:
             self._lists_stamp = stamp
             if (listing := self._listing_for(given.day)) != given:
@@ -304,7 +304,7 @@ class Service:
             ),
             books=status_text.book_statuses(engine),
             cost_history_days=len(engine.history),
-            market_warming_days=status_text.warming_days(engine, MARKET, "volatility_bps"),
+            market_warming_days=max(engine.warming_days(MARKET).values()),
             faults=[fault.message for fault in self._alerter.faults.values()],
             unsent_alerts=len(self._outbox),
         )

@@ -1,26 +1,25 @@
 """The engine's state and a day's results, arranged for a person."""
 
-from ...core.drift import Monitor
 from ...core.engine import Engine
 from ...core.market.bars import RUPEE
-from ...core.monitors import BOOK_SERIES
 from ...core.records import BookDay, Decision, DiscardedRows, MarketDay, Record
 from ...core.times import local
-from ...core.trading.account import Account
-from ...core.trading.trade import Trade
+from ...core.trading.status import OpenPosition
 from .status import BookStatus, PositionStatus
 
 
 def book_statuses(engine: Engine) -> dict[str, BookStatus]:
+    positions = engine.open_positions()
     return {
-        name: _book_status(name, account, engine)
-        for name, account in engine.carried.accounts.items()
-        if account.trades or not account.retired
+        name: BookStatus(
+            version=book.version,
+            paused_by=book.paused_by,
+            equity=book.equity_paise / RUPEE,
+            positions=[_position_status(each) for each in positions if each.book == name],
+            warming_days={key: days for key, days in engine.warming_days(name).items() if days},
+        )
+        for name, book in engine.books().items()
     }
-
-
-def warming_days(engine: Engine, book: str, series: str) -> int:
-    return (engine.watch.monitors.get((book, series)) or Monitor()).warming_days_left
 
 
 def next_job(engine: Engine) -> str | None:
@@ -66,29 +65,15 @@ def day_summary(records: list[Record]) -> str:
     return "\n".join(lines)
 
 
-def _book_status(name: str, account: Account, engine: Engine) -> BookStatus:
-    watched = [*BOOK_SERIES, *(series for book, series in engine.watch.monitors if book == name)]
-    warming = {series: warming_days(engine, name, series) for series in watched}
-    return BookStatus(
-        version=account.spec.version,
-        paused_by=account.paused_by,
-        equity=account.equity_paise / RUPEE,
-        positions=[_position_status(trade) for trade in account.trades],
-        warming_days={series: days for series, days in warming.items() if days},
-    )
-
-
-def _position_status(trade: Trade) -> PositionStatus:
-    quantity, order = trade.plan.side * trade.held, None
-    if working := trade.order:
-        order = _spell(working.side * working.unfilled)
-    elif trade.plan.is_daily and trade.wanted != trade.held:
-        order = f"{_spell(trade.plan.side * trade.wanted - quantity)} at the open"
+def _position_status(position: OpenPosition) -> PositionStatus:
+    order = _spell(position.on_order) if position.on_order else None
+    if not order and (more := position.wanted - position.held):
+        order = f"{_spell(more)} at the open"
     return PositionStatus(
-        symbol=trade.plan.symbol,
-        quantity=quantity,
-        last_price=trade.mark,
-        unrealised=round(trade.cash_paise / RUPEE + quantity * trade.mark, 2),
+        symbol=position.symbol,
+        quantity=position.held,
+        last_price=position.last_price,
+        unrealised=position.unrealised,
         order=order,
     )
 

@@ -1,5 +1,6 @@
 """Feed the recorded inputs to a new engine, and compare what it makes with the journal."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Configure
-from ...core.records import ENGINE_ALARMS, Alarm, BookDay, DiscardedRows, Record
+from ...core.records import ENGINE_ALARMS, Alarm, BookDay, DiscardedRows, Outcome, Outranked, OutrankedMoves, RankedName
 from ...journal.database import Database
 from ...journal.format_1 import NOT_AS_NOW
 from ...journal.writer import TABLES, Journal
@@ -20,6 +21,10 @@ from .codec import encode
 from .recording import Recording, Snapshot
 
 Row = dict[str, Any]
+
+# Which names have a row of their own depends on the journal's format, so their view is compared.
+IN_FORECASTS = (RankedName, Outcome, Outranked, OutrankedMoves)
+COMPARED = ("all_forecasts", *(table for kind, table in TABLES.items() if kind not in IN_FORECASTS))
 
 
 class Difference(NamedTuple):
@@ -38,7 +43,7 @@ class Difference(NamedTuple):
         changes = [
             f"{column} is {value!r} in the journal and {self.replayed[column]!r} in the replay"
             for column, value in self.journal.items()
-            if value != self.replayed[column]
+            if not _same(value, self.replayed[column])
         ]
         names = [
             str(self.journal[key]) for key in ("book", "symbol", "order_id") if key in self.journal
@@ -73,9 +78,10 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
                     engine = Engine(recording.snapshot(newest=True, by_input=number).state)
 
         rows, differences = 0, []
-        for kind, table in TABLES.items():
-            kept = _rows(connection, kind, run, snapshot, snapshot.after_discard)
-            for pair in zip_longest(kept, _rows(scratch, kind, run, snapshot, 0)):
+        for table in COMPARED:
+            columns = _columns(connection, table)
+            kept = _rows(connection, table, columns, run, snapshot, snapshot.after_discard)
+            for pair in zip_longest(kept, _rows(scratch, table, columns, run, snapshot, 0)):
                 rows += 1
                 if not _agree(table, *pair):
                     differences.append(Difference(table, *pair))
@@ -90,31 +96,42 @@ def verify(connection: sqlite3.Connection, run: int, *, whole: bool = True) -> V
     )
 
 
+def _columns(connection: sqlite3.Connection, table: str) -> list[str]:
+    """Leave out an alarm's number, since the daemon's own alarms are numbered among them."""
+    columns = [row[1] for row in connection.execute(f"PRAGMA table_info({table})")]
+    return [column for column in columns if column not in ("run", "id")]
+
+
 def _rows(
-    connection: sqlite3.Connection, kind: type[Record], run: int, snapshot: Snapshot, discard: int
+    connection: sqlite3.Connection, table: str, names: list[str], run: int, snapshot: Snapshot, discard: int
 ) -> Iterator[Row]:
-    stored = {row[1] for row in connection.execute(f"PRAGMA table_info({TABLES[kind]})")}
-    columns = ", ".join(field for field in kind._fields if field in stored)
-    since, order = "date > :date", columns
-    if kind is DiscardedRows:  # a late copy of a bar is dated by a day that has closed
+    since, order = "date > :date", f"date, {', '.join(names)}"
+    if table == TABLES[DiscardedRows]:  # a late copy of a bar is dated by a day that has closed
         since, order = "rowid > :discard", "rowid"
-    elif kind is Alarm:  # the daemon's own alarms, about the feed or the disk, have no inputs
+    elif table == TABLES[Alarm]:  # the daemon's own alarms, of the feed or the disk, have no inputs
         since += f" AND kind IN {ENGINE_ALARMS}"
     rows = connection.execute(
-        f"SELECT {columns} FROM {TABLES[kind]} WHERE run = :run AND {since} ORDER BY {order}",
+        f"SELECT {', '.join(names)} FROM {table} WHERE run = :run AND {since} ORDER BY {order}",
         {"run": run, "date": snapshot.after_date, "discard": discard},
     )
-    return (dict(zip(kind._fields, row, strict=False)) for row in rows)
+    return (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def _agree(table: str, kept: Row | None, replayed: Row | None) -> bool:
     if kept == replayed or not (kept and replayed):
         return kept == replayed
-    unlike = {column for column, value in kept.items() if value != replayed[column]}
+    unlike = {column for column, value in kept.items() if not _same(value, replayed[column])}
     if table == TABLES[BookDay] and kept.get("risk_paise") is None:
         return unlike <= set(NOT_AS_NOW)
-    # The advice on a day with nothing ranked is prose, which any release may improve.
-    return unlike == {"cause"} and kept["status"] == "nothing_ranked"
+    # A trade's path is a sketch, and the advice on a day with nothing ranked is prose.
+    return unlike <= {"path"} or (unlike == {"cause"} and kept["status"] == "nothing_ranked")
+
+
+def _same(kept: Any, replayed: Any) -> bool:
+    """Money is in whole paise. A float's last digits follow the processor and the libraries."""
+    if isinstance(kept, float) and isinstance(replayed, float):
+        return math.isclose(kept, replayed, rel_tol=1e-13, abs_tol=1e-8)
+    return bool(kept == replayed)
 
 
 def changes_since(result: Verification, config: Path | None) -> Iterator[str]:

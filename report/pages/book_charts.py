@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.market.bars import BPS, RUPEE
-from ...core.trading.orders import WALKED
+from ...core.trading.fills import WALKED
 from ...evaluation.metrics import Metrics, book_metrics
 from ...evaluation.slices import Slice
 from ...evaluation.verdict import Verdict, series_of

@@ -4,15 +4,11 @@ import numpy as np
 
 from ...core.market.bars import BPS
 from ...core.records import Outcome
-from ...core.trading.trade import ENTRY_LIFE_SECONDS
+from ...core.trading.orders import ENTRY_LIFE_SECONDS
+from ...core.trading.targets import Targets
 from ...evaluation.means import mean_of
 from ..results import Cell, Table
-from .figures import (
-    cell,
-    cells,
-    span,
-)
-from .rerun import Rerun
+from .figures import cell, cells, span
 from .subject import FinishedDay
 
 STARTS = ("the last price that the forecast saw", "the entry's reference, as costwall counts it")
@@ -22,28 +18,25 @@ class Bounce:
     def __init__(self) -> None:
         self._days: list[list[float]] = []
 
-    def add_day(self, day: FinishedDay, rerun: Rerun) -> None:
+    def add_day(self, day: FinishedDay) -> None:
         moves = {(r.book, r.symbol): r.move_bps for r in day.records if type(r) is Outcome}
-        picks = []
-        for plan in day.plans:
-            if (move_bps := moves.get((plan.book, plan.symbol))) is None:
-                continue
-            starts = rerun.bar_starts(plan.decided, plan.decided + ENTRY_LIFE_SECONDS)
-            offers = (rerun.offer(plan.symbol, start) for start in starts)
-            if not (offer := next(filter(None, offers), None)):
-                continue
-            mid, spread_bps = (offer.high + offer.low) / 2, plan.liquidity.spread_bps
-            if offer.quoted_spread is not None:
-                mid, spread_bps = offer.reference, offer.quoted_spread / offer.reference * BPS
-            exit_price = offer.reference * (1 + move_bps / BPS)
-            gains = [
-                plan.side * (price / start - 1) * BPS
-                for start in (plan.last_price, offer.reference)
-                for price in (exit_price, mid)
-            ]
-            picks.append([1, spread_bps / 2, *gains])
-        if picks:
-            self._days.append(np.sum(picks, axis=0).tolist())
+        picks = day.picks[np.array([key in moves for key in _keys(day.picks)], np.bool_)]
+        if not (len(picks) and (tape := day.market.tape)):
+            return
+        names, decided = day.market.locate(picks.symbol), picks.decided
+        rows, _ = tape.first_traded(names, decided, decided + ENTRY_LIFE_SECONDS)
+        quoted, spread = tape.quotes(rows, names)
+        open_, high, low = (tape.columns[key][rows, names] for key in ("open", "high", "low"))
+        reference = np.where(quoted > 0, quoted, open_)
+        mid = np.where(quoted > 0, quoted, (high + low) / 2)
+        spread_bps = np.where(quoted > 0, spread / quoted * BPS, picks.liquidity.spread_bps)
+        exit_price = reference * (1 + np.array([moves[key] for key in _keys(picks)]) / BPS)
+        gains = [
+            picks.side @ (price / start - 1) * BPS
+            for start in (picks.last_price, reference)
+            for price in (exit_price, mid)
+        ]
+        self._days.append([len(picks), spread_bps.sum() / 2, *gains])
 
     def table(self) -> Table:
         counts, half_spreads, *gains = np.reshape(self._days, (-1, 2 + 2 * len(STARTS))).T
@@ -63,3 +56,7 @@ class Bounce:
             "quotes the mid is the middle of the entry bar, so a quick real move counts too. The "
             "share is given only for a gross that is above zero beyond chance.",
         )
+
+
+def _keys(picks: Targets) -> list[tuple[str, str]]:
+    return list(zip(picks.terms.book, picks.symbol, strict=True))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...core.errors import InputError
 from ...core.market.bars import Floats
 from ...core.records import ClosedTrade, Fill, Outcome, PlacedOrder, Record
-from ...core.trading.trade import Trade
+from ...core.trading.settings import Variant
 from ...evaluation.ledger import Judged, record_and_judge
 from ...evaluation.means import Mean, mean_of
 from ...evaluation.trials import Trial
@@ -25,7 +25,6 @@ from .figures import (
     span,
 )
 from .real_book import RealBook
-from .rerun import Rerun
 from .subject import Changes, FinishedDay, Subject
 
 STYLES = {
@@ -46,20 +45,12 @@ class Measures:
         """By style: the rupees that rested to enter or at the clock, and those filled there."""
         self.later_moves: list[Floats] = []
         """Each day's resting entries: [unfilled or filled, their count or summed move]."""
-        self.carried_by_later: list[Trade] = []
 
     def add_day(self, day: FinishedDay) -> None:
-        rerun = Rerun(day.market)
-        self.tally.add(day.records)
-        self.bounce.add_day(day, rerun)
+        self.tally.add_day(day)
+        self.bounce.add_day(day)
         self.real_book.add_day(day.market)
         self._add_resting(day.records)
-        seconds = day.market.tape.seconds if day.market.tape else 0
-        plans = [replace(plan, book=LATER, decided=plan.decided + seconds) for plan in day.plans]
-        plans = [plan for plan in plans if plan.decided < plan.exit_due]
-        closed: list[ClosedTrade]
-        closed, self.carried_by_later = rerun.whole_day(self.carried_by_later, plans)
-        self.tally.add(closed)
 
     def _add_resting(self, records: list[Record]) -> None:
         filled: dict[str, int] = defaultdict(int)
@@ -83,9 +74,10 @@ def study_costs(subject: Subject) -> StudyResult:
         broker: CROSSING if broker == book.broker else f"{CROSSING} at {broker}"
         for broker in subject.settings.load_rules().brokers
     }
-    variants: dict[str, Changes] = dict(STYLES)
-    variants |= {label: STYLES[CROSSING] | {"broker": name} for name, label in brokers.items()}
-    replay = subject.replay(variants, measures.add_day)
+    books: dict[str, Changes] = dict(STYLES)
+    books |= {label: STYLES[CROSSING] | {"broker": name} for name, label in brokers.items()}
+    delayed = Variant(LATER, book.model_copy(update=STYLES[CROSSING]), delay_bars=1)
+    replay = subject.replay(books, [delayed], measures.add_day)
 
     tally, tables = measures.tally, measures.real_book.tables()
     if not tally[CROSSING].trades.any():
@@ -94,8 +86,8 @@ def study_costs(subject: Subject) -> StudyResult:
         conclusion = f"{replay.why_no_trade}. So only the cost model was tested."
         return StudyResult("costs", subject.name, replay.data, conclusion, 0, tables)
 
-    tally.add_open([*replay.still_open, *measures.carried_by_later])
-    trials = {label: replay.trial(label, "costs", subject.name) for label in variants}
+    tally.add_open(replay.still_open)
+    trials = {label: replay.trial(label, "costs", subject.name) for label in books}
     later = tally[LATER].series(tally.dates, replay.series[CROSSING])
     trials[LATER] = Trial.of(f"{replay.versions[CROSSING]}: {LATER}", "costs", subject.name, later)
     answers = record_and_judge(subject.settings.home, trials)

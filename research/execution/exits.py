@@ -7,11 +7,12 @@ from ...evaluation.ledger import record_trials
 from ...evaluation.means import Mean
 from ...evaluation.trials import Trial
 from ..results import Cell, Chart, Series, StudyResult, Table
-from .exit_grid import ExitGrid
+from .exit_grid import sums_of, variants_of
 from .exit_rules import NO_BARRIERS, GridSettings, describe, exit_rules, own_rule
 from .figures import (
     IMPACT_HEADING,
     Sums,
+    Tally,
     cell,
     cells,
     cells_unless_zero,
@@ -39,16 +40,16 @@ class Graded:
 
 def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
     rules = exit_rules(subject.book, settings)
-    grid, perfect = ExitGrid(rules), PerfectExits()
+    tally, perfect = Tally(), PerfectExits()
 
     def on_day(day: FinishedDay) -> None:
-        grid.add_day(day)
+        tally.add_day(day)
         perfect.add_day(day)
 
-    replay = subject.replay({subject.name: NO_BARRIERS}, on_day)
-    grid.mark_carried()
-    dates = list(grid.by_date)
-    if not dates or not grid.sums(0).trades.any():
+    replay = subject.replay({subject.name: NO_BARRIERS}, variants_of(subject.book, rules), on_day)
+    tally.add_open(replay.still_open)
+    dates = tally.dates
+    if not tally[subject.name].trades.any():
         raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
     if len(dates) < LEAST_DAYS:
         raise InputError(
@@ -56,7 +57,7 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
             f"{LEAST_DAYS}: the earlier half chooses a rule and the later half grades it."
         )
 
-    names, sums = list(map(describe, rules)), list(map(grid.sums, range(len(rules))))
+    names, sums = list(map(describe, rules)), [sums_of(tally, rule) for rule in rules]
     version, clock = replay.versions[subject.name], replay.series[subject.name]
     trials = [
         Trial.of(f"{version}: {name}", "exits", subject.name, each.series(dates, clock))
@@ -79,7 +80,7 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
         f"Ranked on the {split} days to {dates[split - 1]}, and graded on the "
         f"{len(dates) - split} after. Only rank 1 is a fair test. Bps are of the value ordered."
     )
-    if grid.carried:
+    if len(replay.still_open):
         note += " Shares that were still held when the data ended count at their last price."
     return StudyResult(
         study="exits",

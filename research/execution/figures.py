@@ -1,20 +1,22 @@
 """What a variant made on each day."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, value_paise
+from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, Numbers, value_paise
 from ...core.market.bars import BPS, Floats
-from ...core.records import ClosedTrade, PlacedOrder, RankedName, Record
-from ...core.scalars import Number
-from ...core.trading.orders import WALKED
-from ...core.trading.trade import Trade
+from ...core.records import ClosedTrade
+from ...core.table import rows_of
+from ...core.trading.fills import WALKED
+from ...core.trading.positions import COSTS, IMPACT, VALUE, Positions
 from ...evaluation.means import Mean, mean_of
 from ...evaluation.series import DAY, DailySeries
 from ..results import Cell
+from .subject import FinishedDay
 
 IMPACT_HEADING = "net, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)
 
@@ -22,32 +24,15 @@ IMPACT_HEADING = "net, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)
 class Sums(NamedTuple):
     """Totals of picks, dated by their decision: numbers, or arrays by day. Money is in paise."""
 
-    intended: Number = 0
+    intended: Numbers = 0
     """The value that was ordered, whether or not it filled."""
-    traded: Number = 0
-    gross: Number = 0
-    net: Number = 0
-    modelled_impact: Number = 0
-    trades: Number = 0
-    ambiguous: Number = 0
-    gain_if_target_first: Number = 0
-
-    @classmethod
-    def of(cls, trade: ClosedTrade) -> Sums:
-        modelled = 0 if trade.spread_source == WALKED else trade.impact_paise
-        money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
-        return cls(0, *money, 1, trade.ambiguous)
-
-    @classmethod
-    def of_open(cls, trade: Trade) -> Sums:
-        """Mark a position that was still held when the data ended."""
-        assert trade.position
-        legs = trade.position.entries, trade.position.exits
-        net = trade.cash_paise + trade.plan.side * value_paise(trade.held, trade.mark)
-        impact = sum(leg.impact_paise for leg in legs)
-        costs = impact + sum(leg.spread_paise + sum(leg.charges) for leg in legs)
-        modelled = 0 if trade.position.spread_source == WALKED else impact
-        return cls(0, legs[0].value_paise, net + costs, net, modelled)
+    traded: Numbers = 0
+    gross: Numbers = 0
+    net: Numbers = 0
+    modelled_impact: Numbers = 0
+    trades: Numbers = 0
+    ambiguous: Numbers = 0
+    gain_if_target_first: Numbers = 0
 
     def on(self, days: slice) -> Sums:
         return Sums(*(values[days] for values in self))
@@ -71,33 +56,46 @@ class Sums(NamedTuple):
 
 
 class Tally:
-    """Adds up records into each book's `Sums`, over the days on which any book ordered."""
+    """Adds up each book's and variant's `Sums`, over the days on which any of them ordered."""
 
     def __init__(self) -> None:
-        self._sums: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(len(Sums())))
+        self._sums: dict[str, dict[str, list[float]]] = defaultdict(dict)
 
-    def add(self, records: Iterable[Record]) -> None:
-        quantities: dict[tuple[str, str], int] = {}
-        for record in records:
-            if type(record) is PlacedOrder and record.reason == "entry":
-                quantities.setdefault((record.book, record.symbol), record.quantity)
-            elif type(record) is RankedName and record.action == "ordered":
-                ordered = value_paise(quantities[record.book, record.symbol], record.last_price)
-                self._sums[record.book, record.date] += Sums(intended=ordered)
-            elif type(record) is ClosedTrade:
-                self._sums[record.book, record.date] += Sums.of(record)
+    def add_day(self, day: FinishedDay) -> None:
+        ordered = day.ordered
+        paise = value_paise(ordered.quantity, ordered.last_price)
+        for book, date, intended in rows_of(ordered.terms.book, ordered.date, paise):
+            self._add(book, date, Sums(intended))
+        for trade in day.records:
+            if type(trade) is ClosedTrade:
+                modelled = 0 if trade.spread_source == WALKED else trade.impact_paise
+                money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
+                self._add(trade.book, trade.date, Sums(0, *money, 1, trade.ambiguous))
 
-    def add_open(self, trades: Iterable[Trade]) -> None:
-        for trade in trades:
-            self._sums[trade.plan.book, trade.plan.date] += Sums.of_open(trade)
+    def add_open(self, held: Positions) -> None:
+        """Count at its last price each position that was still held when the data ended."""
+        net = held.cash_paise + held.side * value_paise(held.held, held.mark)
+        totals = held.entries + held.exits
+        modelled = totals[:, IMPACT] * (held.entry_source != WALKED)
+        money = held.entries[:, VALUE], net + totals[:, COSTS].sum(axis=1), net, modelled
+        for book, date, *paise in rows_of(held.terms.book, held.date, *money):
+            self._add(book, date, Sums(0, *paise))
 
     @property
     def dates(self) -> list[str]:
-        return sorted({date for _, date in self._sums})
+        return sorted({date for days in self._sums.values() for date in days})
+
+    def __contains__(self, book: str) -> bool:
+        return book in self._sums
 
     def __getitem__(self, book: str) -> Sums:
-        by_day = np.array([self._sums[book, date] for date in self.dates])
+        days = self._sums.get(book, {})
+        by_day = np.array([days.get(date, Sums()) for date in self.dates], float)
         return Sums(*by_day.reshape(-1, len(Sums())).T)
+
+    def _add(self, book: str, date: str, more: Sums) -> None:
+        days = self._sums[book]
+        days[date] = list(map(add, days.get(date, Sums()), more, strict=True))
 
 
 def in_bps(totals: Floats, values: Floats) -> Mean:

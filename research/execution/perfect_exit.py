@@ -8,13 +8,10 @@ import numpy as np
 from ...core.market.bars import BPS, Floats, Ints
 from ...core.market.day import DecisionSnapshot
 from ...core.market.tape import Tape
-from ...core.trading.trade import ENTRY_LIFE_SECONDS
+from ...core.trading.orders import ENTRY_LIFE_SECONDS
 from ...evaluation.means import Mean, mean_of
 from ..results import Table
-from .figures import (
-    cell,
-    cells,
-)
+from .figures import cell, cells
 from .subject import FinishedDay
 
 NEAREST_NAMES = 3
@@ -30,12 +27,8 @@ class PerfectExits:
     def add_day(self, day: FinishedDay) -> None:
         if not day.snapshot or not (tape := day.market.tape):
             return
-        symbols, sides, exits_due, walls = zip(
-            *((plan.symbol, plan.side, plan.exit_due, plan.wall_bps) for plan in day.plans),
-            strict=True,
-        )
-        hold = day.plans[0].decided, np.array(exits_due)
-        picks, side = tape.locate(symbols), np.array(sides)
+        hold, walls = (day.picks.decided.item(0), day.picks.exit_at), day.picks.wall_bps
+        picks, side = day.market.locate(day.picks.symbol), day.picks.side
         rise, fall = _best_moves_bps(tape, picks, *hold)
         matched = np.full(len(picks), np.nan)
 

@@ -1,10 +1,12 @@
-"""The book under study, and a replay of its variants that hands over each finished day."""
+"""The book under study, and a replay of changes to it that hands over each finished day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
+
+from msgspec.structs import replace
 
 from ...core.engine import Engine
 from ...core.errors import InputError
@@ -13,9 +15,9 @@ from ...core.market.bars import DayBars
 from ...core.market.day import DecisionSnapshot, Market
 from ...core.records import BookDay, Decision, MarketDay, Record
 from ...core.rules.market import Rules
-from ...core.trading.plan import Plan
-from ...core.trading.settings import BookSettings
-from ...core.trading.trade import Trade
+from ...core.trading.positions import Positions
+from ...core.trading.settings import BookSettings, Variant
+from ...core.trading.targets import Targets
 from ...daemon.settings import Settings
 from ...evaluation.series import DailySeries
 from ...evaluation.trials import Trial
@@ -33,8 +35,10 @@ NO_LIMITS = dict.fromkeys(("capital", "max_exposure", "max_daily_loss", "max_dra
 class FinishedDay:
     market: Market
     records: list[Record] = field(default_factory=list)
-    plans: list[Plan] = field(default_factory=list)
-    """The picks that the first variant ordered."""
+    ordered: Targets = field(default_factory=Targets)
+    """What every book and variant ordered."""
+    picks: Targets = field(default_factory=Targets)
+    """What the first book ordered."""
     snapshot: DecisionSnapshot | None = None
     """What it knew when it decided."""
 
@@ -45,7 +49,7 @@ class Replay:
     data: str
     why_no_trade: str
     series: dict[str, DailySeries]
-    still_open: list[Trade]
+    still_open: Positions
 
     def trial(self, label: str, kind: str, name: str) -> Trial:
         return Trial.of(self.versions[label], kind, name, self.series[label])
@@ -60,7 +64,7 @@ class Subject:
     first: date | None = None
 
     def __post_init__(self) -> None:
-        if self.book.hold_days:
+        if self.book.decides_after_close:
             raise InputError(
                 f"Book {self.name} holds for days, and these studies are of intraday trades. "
                 "Name another with --book, or use `costwall study daily`."
@@ -71,19 +75,24 @@ class Subject:
         return self.settings.books[self.name]
 
     def replay(
-        self, variants: Mapping[str, Changes], on_day: Callable[[FinishedDay], None]
+        self,
+        books: Mapping[str, Changes],
+        variants: Sequence[Variant],
+        on_day: Callable[[FinishedDay], None],
     ) -> Replay:
-        """Run each variant as a book of the engine, all in one pass over the days."""
+        """Run the books in one pass over the days. The variants trade the first book's picks."""
         # Loaded first under its own name, so that an error names the book as the user did.
         self.settings.model_copy(update={"books": {self.name: self.book}}).load_books()
-        books = {
+        changed = {
             label: self.book.model_copy(update={**NO_LIMITS, **changes})
-            for label, changes in variants.items()
+            for label, changes in books.items()
         }
-        loaded = self.settings.model_copy(update={"books": books}).load_books()
+        loaded = self.settings.model_copy(update={"books": changed}).load_books()
+        specs, first = loaded.configure.books, next(iter(books))
+        specs[first] = replace(specs[first], variants=tuple(variants))
         memory_days = loaded.configure.memory_days
         since = self.first and loaded.rules.trading_days_before(self.first, memory_days)
-        watcher = _Watcher(next(iter(variants)), on_day)
+        watcher = _Watcher(first, on_day)
         engine = play(self.read(loaded.rules, since), loaded, watcher, self.first)
         if not (days := watcher.market_days):
             raise InputError(
@@ -99,9 +108,9 @@ class Subject:
             f"Book {self.name} closed no trade" + "".join(f": {cause}" for cause in causes),
             {
                 label: DailySeries.of(watcher.book_days[label], self.book.worst_day_bps)
-                for label in variants
+                for label in books
             },
-            [trade for account in engine.carried.accounts.values() for trade in account.trades],
+            engine.positions(),
         )
 
 
@@ -125,10 +134,13 @@ class _Watcher(Recorder):
         if (day := self._day) is None:
             return
         day.records += records
-        if isinstance(event, ForecastMade) and event.book == self._book:
-            trades = self._engine.books[self._book].account.trades
-            day.plans = [trade.plan for trade in trades if trade.plan.date == day.market.date]
-            day.snapshot = day.market.snapshot(day.plans[0].decided) if day.plans else None
+        if isinstance(event, ForecastMade):
+            positions = self._engine.positions()
+            day.ordered = positions[positions.date == day.market.date]
+            if event.book == self._book:
+                day.picks = day.ordered[day.ordered.terms.book == self._book]
+                if len(day.picks):
+                    day.snapshot = day.market.snapshot(day.picks.decided.item(0))
         elif isinstance(event, Job) and event.kind == "close":
             self.market_days += [r for r in records if isinstance(r, MarketDay) and r.bars]
             self.causes.update(r.cause for r in day.records if type(r) is Decision and r.cause)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.events import BookSpec, Configure, Event
-from ...core.market.bars import SYNTHETIC_PREFIX, DayBars, Floats
+from ...core.market.bars import MAX_NAMES, SYNTHETIC_PREFIX, DayBars, Floats
 from ...core.records import Outcome, Record
 from ...core.rules.market import Rules
 from ...core.strategy import Past
@@ -23,6 +23,7 @@ from ...runner.loop import Recorder
 from ..training.recording import fingerprint
 
 FINEST_BAR_SECONDS = 30
+PICK_ALL_AND_SIT_OUT = {"top": MAX_NAMES, "sit_out": True}
 FEWEST_NAMES = 3
 
 
@@ -68,7 +69,7 @@ def collect(
 ) -> Examples:
     """Replay the days with the book's times and costs, and keep every name that it could rank."""
     collector = _Collector()
-    idle = BookSpec(book.model_copy(update={"sit_out": True}), version="examples")
+    idle = BookSpec(book.model_copy(update=PICK_ALL_AND_SIT_OUT), version="examples")
     setup = Configure({"examples": idle}, rules.tables)
     universe = Universe.for_books(home, setup) if home else None
     loaded = LoadedBooks(rules, setup, {"examples": collector}, universe)

@@ -50,7 +50,7 @@ def test_each_line_of_one_order(product, order, expected):
 
 def test_a_round_trip_rounds_once_on_one_bill_and_twice_on_two():
     together = bill(buy=250_000, sell=250_000)
-    apart = bill(buy=250_000).plus(bill(sell=250_000))
+    apart = Charges(*np.add(bill(buy=250_000), bill(sell=250_000)))
     assert together == Charges(4000, 6300, 1535, 50, 800, 1005, 0)
     assert apart == Charges(4000, 6300, 1536, 50, 800, 1006, 0)  # 7.675 goes up twice
     assert apart.minus(together) == Charges(exchange=1, gst=1)

@@ -230,7 +230,7 @@ def test_a_long_lookback_carries_only_what_is_declared(tmp_path):
     days = daily_bars(trading_days(JANUARY[0], 160), A=100, **others)
     strategy = strategy_file(tmp_path, "return past.tick", lookback_days=150)
     loaded = load_test_books(tmp_path, strategy=strategy, hold_days=50, symbols=["A"])
-    history = play_days(days, loaded).carried.history
+    history = play_days(days, loaded).history
     assert len(history) == 151
     assert len(encode(history[:-26])) < 2 * len(encode(history[-1]))
 

@@ -39,6 +39,7 @@ VIEWS = [
 ]
 # Prose, and figures that are not money and whose last digits follow the processor.
 NOT_KEPT = {"run", "book", "version", "message", "path", "columns", "fan_error"}
+NEWER = {"orders": {"kind"}, "forecasts": {"decision"}}
 DATES = trading_days(date(2024, 1, 1), 42)
 SPLIT_ROW = 12
 BY_STRENGTH = "s = past.last_close / past.first_open - 1; "
@@ -121,8 +122,9 @@ def as_text(journal):
     writer = csv.writer(out, lineterminator="\n")
     for view in VIEWS:
         if rows := journal(view):
+            left_out = NOT_KEPT | NEWER.get(view, set())
             columns = [
-                c for c in rows[0] if c not in NOT_KEPT and any(r[c] is not None for r in rows)
+                c for c in rows[0] if c not in left_out and any(r[c] is not None for r in rows)
             ]
             out.write(f"# {view}\n{','.join(columns)}\n")
             writer.writerows(sorted([cell(row[c]) for c in columns] for row in rows))

@@ -206,8 +206,8 @@ async def test_a_snapshot_reads_back_to_the_same_bytes(tmp_path):
     async with rig.daemon():
         await rig.stream(Day({"A": 100, "B": 100}).drop("A", "10:00"), delay=lambda: -1e9)
     with closing(sqlite3.connect(rig.path)) as connection:
-        carried = Recording(connection).snapshot(newest=True).carried
-    assert Engine(carried).carried.accounts["fade"].trades[0].held == 2500
+        carried = Recording(connection).snapshot(newest=True).state
+    assert Engine(carried).open_positions()[0].held == 2500
     assert (
         encode(decode_snapshot(encode(carried)))
         == encode(carried)

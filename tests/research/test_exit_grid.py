@@ -1,4 +1,4 @@
-"""The grid's short cut must give what the engine gives, to the paisa."""
+"""Each variant of the grid must give what a book with its rule gives, to the paisa."""
 
 from datetime import time
 
@@ -7,30 +7,31 @@ import pytest
 
 from costwall.core.rules.market import Rules
 from costwall.replay.synthetic import SynthSettings, synthetic_days
-from costwall.research.execution.exit_grid import ExitGrid
+from costwall.research.execution.exit_grid import sums_of, variants_of
 from costwall.research.execution.exit_rules import GridSettings, describe, exit_rules
+from costwall.research.execution.figures import Tally
 from support.days import THURSDAY, WEDNESDAY, Day
 from support.studies import subject
 
 
-def grid_of(days, rules, **book):
-    grid = ExitGrid(rules)
-    subject(days, **book).replay({"fade": {}}, grid.add_day)
-    return grid
+def tally_of(days, rules, **book):
+    tally, studied = Tally(), subject(days, **book)
+    studied.replay({"fade": {}}, variants_of(studied.book, rules), tally.add_day)
+    return tally
 
 
 def assert_equal_to_replays(replayed, days, rules, **book):
-    grid = grid_of(days, rules, **book)
+    tally = tally_of(days, rules, **book)
     journal = replayed(days, books={describe(rule): book | rule for rule in rules})
     replays = journal.tuples(
         "SELECT book, date, sum(entry_value_paise), sum(gross_paise), sum(net_paise), count(*), "
         "sum(ambiguous) FROM log_trades GROUP BY book, date"
     )
     cells = []
-    for number, rule in enumerate(rules):
-        sums = grid.sums(number)
+    for rule in rules:
+        sums = sums_of(tally, rule)
         by_day = zip(
-            grid.by_date,
+            tally.dates,
             sums.traded,
             sums.gross,
             sums.net,
@@ -99,7 +100,7 @@ def test_an_ambiguous_bar_is_also_priced_as_if_the_target_came_first(replayed):
         return Day({"A": 100}, date).bar("A", "09:50", 100, 104, low, 100)
 
     rule = {"stop_bps": 200, "target_bps": 300}
-    sums = grid_of([day(97, WEDNESDAY), day(99, THURSDAY)], [rule], fills="ideal").sums(0)
+    sums = sums_of(tally_of([day(97, WEDNESDAY), day(99, THURSDAY)], [rule], fills="ideal"), rule)
     assert list(sums.ambiguous) == [1, 0]
     assert sums.net[0] < 0 < sums.net[1]
     assert list(sums.net + sums.gain_if_target_first) == [sums.net[1]] * 2

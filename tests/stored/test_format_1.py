@@ -116,8 +116,8 @@ def test_the_journal_opens_and_its_recording_rebuilds_the_open_positions(home):
             engine = Engine(snapshot.state)
             for event in recording.inputs(snapshot.after_input):
                 engine.step(event)
-            trades = engine.carried.accounts["fade"].trades
-            assert [(each.plan.symbol, each.held) for each in trades] == [("A", 2475), ("B", 1237)]
+            held = [(each.symbol, each.held) for each in engine.open_positions()]
+            assert held == [("A", 2475), ("B", 1237)]
     closed = Queries(home / "live.sqlite").tuples("SELECT symbol, gross, exit_reason FROM trades")
     assert closed == [("A", 2500, "clock"), ("B", 2500, "carried")]
 

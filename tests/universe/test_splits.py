@@ -9,7 +9,7 @@ from costwall.core.engine import Engine
 from costwall.core.events import ForecastMade, OpenDay
 from costwall.core.market.listing import Action, Listing
 from costwall.core.records import Adjustment, ClosedTrade
-from costwall.core.trading.exits import stop_level
+from costwall.core.trading.exits import Distances, stop_level
 from costwall.daemon.live.codec import decode_event, decode_snapshot, encode
 from costwall.replay.universe import lists
 from costwall.replay.universe.lists import DatedList, Name
@@ -158,9 +158,9 @@ def test_ten_carried_shares_with_a_stop_at_950_become_fifty_with_a_stop_at_190(t
     run_day(engine, stuck_day(), Listing(TUESDAY))
 
     def held_and_stop():
-        (trade,) = engine.carried.accounts["fade"].trades
-        prices = trade.position.first_price, trade.position.best.price
-        return trade.held, stop_level(*prices, trade.plan.liquidity.tick, trade.plan.barriers())
+        held = engine.positions()
+        away = Distances(*held.barriers_from_terms(0).T)
+        return held.held.item(), stop_level(held.anchor, held.best, held.liquidity.tick, away).item()
 
     assert held_and_stop() == (10, pytest.approx(950))
     records = []
@@ -224,6 +224,6 @@ def test_money_agrees_to_the_paisa_across_any_ratio(
     records = run_day(engine, Day({"A": 1010 * before / after}, WEDNESDAY, 300), listing)
 
     (trade,) = (record for record in records if isinstance(record, ClosedTrade))
-    assert engine.carried.accounts["fade"].cash_paise == trade.net_paise
+    assert engine.books()["fade"].equity_paise == trade.net_paise
     # Every carried share gained Rs 10, however the split cut it.
     assert trade.gross_paise == pytest.approx(trade.side * (shares - sold_before) * 1000, abs=1)

@@ -1,0 +1,140 @@
+"""What happens to positions between sessions: carrying, expiry, rolls, splits and bonuses."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from ..market.bars import RUPEE, Floats, Ints
+from ..records import Adjustment
+from ..rules.futures import contract_after
+from ..times import day_of
+from . import orders
+from .billing import fees_for_carrying
+from .booking import book_fills
+from .context import ExecutionContext
+from .execution import cancel_entries, exit_now, leave_at_next_open
+from .fills import priced
+from .positions import SHARES, VALUE
+from .trades import PATH_POINTS, closes_today
+
+
+def open_day(context: ExecutionContext) -> None:
+    """Order what was decided last night. Shares that missed their clock exit leave at once."""
+    positions, opens = context.positions, context.market.session.open
+    positions.exit_due[positions.has_clock] = opens
+    orders.place(context, (positions.wanted != positions.held).nonzero()[0], opens)
+
+
+def close_day(context: ExecutionContext) -> Ints:
+    """End every order. Return the rows of intraday shares that now become delivery."""
+    market, positions = context.market, context.positions
+    orders.end(context, np.arange(len(positions)), market.session.close, "expired")
+    _settle_expired(context)
+    held, has_clock = positions.held, positions.has_clock
+    positions.wanted[has_clock] = held[has_clock]
+    positions.nights[(held > 0) & ~has_clock] += 1
+    _keep_closes(context, held.nonzero()[0])
+    stuck = ((held > 0) & (positions.product == "intraday")).nonzero()[0]
+    for row in stuck.tolist():
+        positions.fees_owed[row] = fees_for_carrying(market, positions, row)
+    positions.product[stuck], positions.barriers_bps[stuck] = "delivery", np.inf
+    return stuck
+
+
+def roll_futures(context: ExecutionContext) -> Ints:
+    """Leave each expiring contract for the next. Return the new rows. A new lot is sized afresh."""
+    market, positions = context.market, context.positions
+    is_due = (
+        (positions.wanted > 0) & (positions.expiry != "") & (positions.last_night <= market.date)
+    )
+    if not len(rows := is_due.nonzero()[0]):
+        return rows
+    targets = positions[rows]
+    targets.date[:], targets.decision[:], targets.decided[:] = market.date, 1, market.session.close
+    targets.last_price, targets.expected_bps[:] = targets.mark, 0
+    targets.take_contracts(
+        [contract_after(market.rules, s, market.session.day) for s in targets.symbol]
+    )
+    same_lot = targets.lot == positions.lot[rows]
+    targets.quantity = np.where(same_lot, targets.wanted, targets.affordable())
+    successors = context.add(targets)
+    positions.anchor[successors] = targets.anchor
+    positions.best_before_roll[successors] = np.maximum(targets.best_before_roll, targets.best)
+    positions.seen_until[successors] = targets.seen_until
+    leave_at_next_open(positions, rows, "roll")
+    return successors
+
+
+def cross_the_night(context: ExecutionContext, rows: Ints, opens: Floats, time: int) -> None:
+    """Before its first bar of a day, a carried position or entry takes any split or bonus."""
+    market, positions = context.market, context.positions
+    for row, open_ in zip(rows.tolist(), opens.tolist(), strict=True):
+        symbol, last_seen = positions.symbol[row], day_of(positions.seen_until.item(row))
+        gap = market.gap_since(symbol, positions.mark.item(row), last_seen, open_)
+        if gap.fault:
+            market.report_gap(symbol, gap, time)
+            if not positions.is_roll[row]:
+                cancel_entries(context, np.array([row]), time, gap.fault)
+        if gap.ratio != 1:
+            _split(context, row, gap.ratio, open_, time)
+
+
+def _split(context: ExecutionContext, row: int, ratio: Fraction, price: float, time: int) -> None:
+    """Restate a position in new shares. Part of a share is settled in cash at `price`."""
+    market, positions, rows = context.market, context.positions, np.array([row])
+    side, before = positions.side.item(row), positions.held.item(row)
+    if before:
+        held = max(1, math.floor(before * ratio))
+        settled = round((before * ratio - held) * price * RUPEE)
+        exited = round(positions.exits.item(row, SHARES) * ratio)
+        positions.exits[row, SHARES], positions.entries[row, SHARES] = exited, exited + held
+        positions.entries[row, VALUE] -= settled
+        positions.cash_paise[row] += side * settled
+        names = positions.terms.book[row], positions.symbol[row], positions.trade_id[row]
+        change = float(ratio), side * before, side * held, side * settled
+        context.records.append(Adjustment(market.date, *names, time, *change))
+    for prices in (
+        *(positions.mark, positions.last_price, positions.anchor, positions.cause.barrier_price),
+        *(positions.best, positions.worst, positions.best_before_roll),
+    ):
+        prices[row] /= float(ratio)
+    positions.earlier_closes[row] = [
+        (t, close / ratio) for t, close in positions.earlier_closes[row]
+    ]
+    wanted = positions.wanted.item(row)
+    positions.wanted[row] = wanted and max(1, math.floor(wanted * ratio))
+    positions.quantity[row] = round(positions.quantity.item(row) * ratio)
+    positions.liquidity.tick[rows] = market.rules.tick_sizes(
+        market.session.day, positions.mark[rows]
+    )
+    # Orders end with their day, so this one was placed before today's first bar.
+    if positions.orders.is_working[row]:
+        orders.end(context, rows, time, "cancelled", "corporate_action")
+        rows = rows[(positions.wanted != positions.held)[rows]]
+        orders.place(context, rows, positions.orders.active_from[rows])
+
+
+def _settle_expired(context: ExecutionContext) -> None:
+    """A future that could not be rolled ends with its last day, at its last price."""
+    market, positions, close = context.market, context.positions, context.market.session.close
+    has_expired = (
+        (positions.held > 0) & (positions.expiry != "") & (positions.expiry <= market.date)
+    )
+    if len(rows := has_expired.nonzero()[0]):
+        exit_now(context, rows, close, "expiry")
+        fill = positions.held[rows], positions.mark[rows], np.full(len(rows), np.nan)
+        book_fills(context, priced(market, positions, rows, close, *fill))
+
+
+def _keep_closes(context: ExecutionContext, rows: Ints) -> None:
+    """A long hold keeps only some days' last closes, or it would swell the snapshots."""
+    if not len(rows):
+        return
+    held, until = context.positions[rows], context.market.session.close
+    for place, today in enumerate(closes_today(context.market, held, until)):
+        earlier, since = held.earlier_closes[place], held.entry_time.item(place)
+        if today and held.nights[place]:
+            end, before = today[-1][0], earlier[-1][0] if earlier else since
+            today = today[-1:] if (end - before) * PATH_POINTS >= end - since else []
+        context.positions.earlier_closes[rows[place]] = [*earlier, *today]

@@ -1,0 +1,83 @@
+"""How each finished position came out, with its result taken apart."""
+
+import numpy as np
+from msgspec import json
+
+from ..costs.wall import value_paise
+from ..market.bars import BPS, RUPEE, Ints
+from ..market.day import Market
+from ..records import ClosedTrade
+from ..table import known
+from ..times import FULL_SESSION_SECONDS
+from .context import ExecutionContext
+from .positions import COSTS, VALUE, Positions, traded_paise
+
+NOISE_SIGMAS = 2
+PATH_POINTS = 40
+
+
+def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
+    if not len(rows):
+        return
+    closed = context.positions[rows]
+    side, quantity, cause = closed.side, closed.entered, closed.cause
+    entered, exited = closed.entries[:, VALUE], closed.exits[:, VALUE]
+    per_share = 1 / (quantity * RUPEE)
+    entry_ref, gross = entered * per_share, side * (exited - entered)
+    costs = (closed.entries + closed.exits)[:, COSTS]
+    paid = traded_paise(closed.entries, side), traded_paise(closed.exits, -side)
+
+    expected = np.rint(entered * closed.expected_bps / BPS).astype(np.int64)
+    surprise = gross - expected
+    # A trade stopped in its first bar was still exposed for about that long.
+    seconds_held = np.clip(time - closed.entry_time, 60, FULL_SESSION_SECONDS)
+    seconds_held = np.maximum(seconds_held, closed.nights * FULL_SESSION_SECONDS)
+    chance = NOISE_SIGMAS * closed.volatility_bps_over(seconds_held) / BPS * entered
+    noise = surprise * (np.abs(surprise) <= chance)
+
+    has_barrier = cause.barrier_price > 0
+    at_barrier = value_paise(quantity, np.where(has_barrier, cause.barrier_price, 0))
+    context.record(
+        ClosedTrade,
+        *(closed.date, closed.terms.book, closed.symbol, closed.trade_id, context.market.date),
+        *(side, quantity, closed.entry_time, time),
+        *(np.array([entered, exited, *paid]) * per_share).round(8),
+        *(entered, gross, *costs.T, gross - costs.sum(axis=1)),
+        *(expected, surprise - noise, noise),
+        side * (entered - value_paise(quantity, closed.last_price)),
+        np.maximum(side * (at_barrier - exited), 0) * has_barrier,
+        *(closed.wall_bps, closed.liquidity.volatility_bps, closed.liquidity.turnover),
+        *(closed.entry_source, cause.reason, known(cause.barrier_price, has_barrier)),
+        *(cause.ambiguous, cause.late),
+        *((closed.best / entry_ref - side) * BPS, closed.best_time),
+        *((closed.worst / entry_ref - side) * BPS, closed.worst_time),
+        _paths(context.market, closed, entry_ref.tolist(), time),
+    )
+
+
+def closes_today(market: Market, held: Positions, until: int) -> list[list[tuple[int, float]]]:
+    """Return the end and the close of each bar that each position was held through today."""
+    names = market.locate(held.symbol)
+    ends, closes = market.traded_closes(names, held.liquidity.from_index, held.entry_time, until)
+    times = ends.tolist()
+    return [
+        [pair for pair in zip(times, prices, strict=True) if pair[1] > 0]
+        for prices in closes.T.tolist()
+    ]
+
+
+def _paths(market: Market, closed: Positions, entry_refs: list[float], until: int) -> list[str]:
+    """Sketch each hold for charts, as JSON pairs of seconds since entry and gain in bps."""
+    paths = []
+    for earlier, today, since, side, entry_ref in zip(
+        *(closed.earlier_closes, closes_today(market, closed, until)),
+        *(closed.entry_time.tolist(), closed.side.tolist(), entry_refs),
+        strict=True,
+    ):
+        closes = [*earlier, *today]
+        points = [
+            (time - since, round(side * (close / entry_ref - 1) * BPS, 1))
+            for time, close in closes[:: len(closes) // PATH_POINTS + 1]
+        ]
+        paths.append(json.encode(points).decode())
+    return paths
