@@ -58,8 +58,11 @@ VIEWS = {
         FROM log_ranked LEFT JOIN log_outcomes USING (run, date, book, decision, symbol)
         UNION ALL
         SELECT book, date, {_item(0)}, {_item(1)}, {_item(2)}, NULL, 'outranked', {_item(3)},
-            json_extract(moves_bps, '$[' || key || ']'), {_item(4)}, {_item(5)}, run, decision
-        FROM log_outranked LEFT JOIN log_outranked_moves USING (run, date, book, decision, part),
+            CASE WHEN moves_bps IS NOT NULL THEN json_extract(moves_bps, '$[' || key || ']') ELSE (
+                SELECT move_bps FROM log_outcomes WHERE (run, date, book, decision, symbol)
+                    = (bulk.run, bulk.date, bulk.book, bulk.decision, {_item(0)})) END,
+            {_item(4)}, {_item(5)}, run, decision
+        FROM log_outranked AS bulk LEFT JOIN log_outranked_moves USING (run, date, book, decision, part),
             json_each(names)""",
     "days": f"""
         SELECT book, date, coalesce(status, 'no_decision') AS status, trades,

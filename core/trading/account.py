@@ -1,5 +1,6 @@
 """What a book carries from one day to the next, beside its positions, and what they are worth."""
 
+import math
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -51,7 +52,7 @@ class Exposure(NamedTuple):
     @classmethod
     def of(cls, positions: Positions, rows: Ints) -> Exposure:
         rupees = positions.committed[rows] * positions.mark[rows]
-        return cls(float(rupees.sum()), float(rupees @ positions.terms.margin_percent[rows]) / 100)
+        return cls(math.fsum(rupees), math.fsum(rupees * positions.terms.margin_percent[rows]) / 100)
 
     @property
     def paise(self) -> int:
@@ -62,4 +63,4 @@ class Exposure(NamedTuple):
 
 
 def worth_paise(positions: Positions, rows: Ints) -> int:
-    return round(float((positions.side * positions.held)[rows] @ positions.mark[rows]) * RUPEE)
+    return round(math.fsum((positions.side * positions.held * positions.mark)[rows]) * RUPEE)

@@ -1,5 +1,6 @@
 """What a book really held through a day, as against what it set out to hold."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ class Holdings(Table):
 
     @property
     def paise(self) -> int:
-        return round(float(np.abs(self.value).sum()) * RUPEE)
+        return round(math.fsum(np.abs(self.value)) * RUPEE)
 
     @property
     def risk(self) -> float:

@@ -97,12 +97,12 @@ def _against_the_benchmark(
     assert book.shares_today is not None
     is_held = book.shares_today > 0
     rows, weights = opening.rows[is_held], opening.weight[is_held]
-    margin = np.abs(held.session.value) @ positions.terms.margin_percent[rows] / 100
+    margin = math.fsum(np.abs(held.session.value) * positions.terms.margin_percent[rows]) / 100
     ordered = opening.rows[opening.held != opening.wanted]
     of_index = positions.liquidity.from_index[ordered].tolist()
     return figures | {
         "held_paise": held.session.paise,
-        "margin_paise": round(float(margin) * RUPEE),
+        "margin_paise": round(margin * RUPEE),
         "long_weight": math.fsum(weights[positions.side[rows] > 0]),
         "short_weight": math.fsum(weights[positions.side[rows] < 0]),
         "mean_score": book.mean_score,

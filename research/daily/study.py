@@ -10,7 +10,7 @@ import torch
 from ...core.market.bars import BPS, RUPEE, Floats
 from ...core.rules.charges import Tariff
 from ...core.rules.market import Rules
-from ...core.trading.ranking import rank_correlation
+from ...core.trading.grading import rank_correlation
 from ...core.trading.settings import BookSettings
 from ...evaluation.bandit import chance_of_best_arm
 from ...evaluation.finding import Finding

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.market.bars import Floats
-from ...core.trading.ranking import rank, rank_correlation
+from ...core.trading.grading import rank_correlation
+from ...core.trading.ranking import rank
 from ...core.trading.settings import BookSettings
 from ...evaluation.means import Mean, mean_of
 from ...evaluation.sharpe import daily_sharpe

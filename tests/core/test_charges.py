@@ -53,7 +53,7 @@ def test_a_round_trip_rounds_once_on_one_bill_and_twice_on_two():
     apart = Charges(*np.add(bill(buy=250_000), bill(sell=250_000)))
     assert together == Charges(4000, 6300, 1535, 50, 800, 1005, 0)
     assert apart == Charges(4000, 6300, 1536, 50, 800, 1006, 0)  # 7.675 goes up twice
-    assert apart.minus(together) == Charges(exchange=1, gst=1)
+    assert Charges(*np.subtract(apart, together)) == Charges(exchange=1, gst=1)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_a_levy_on_one_crore_changes_on_its_day(line, products, side, day, befor
 
 
 def eve_of(day):
-    return str(np.datetime64(day) - 1)
+    return str(np.datetime64(day) - np.timedelta64(1, "D"))
 
 
 @pytest.mark.parametrize(

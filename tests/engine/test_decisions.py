@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.core.trading.ranking import rank, rank_correlation
+from costwall.core.trading.grading import rank_correlation
+from costwall.core.trading.ranking import rank
 from costwall.core.trading.settings import BookSettings
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from support import ROOT

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from costwall.core.records import BookDay, MarketDay
-from costwall.core.trading.ranking import Grade
+from costwall.core.trading.grading import Grade
 from costwall.journal.writer import open_journal
 
 from .journals import load_test_books
