@@ -1,10 +1,10 @@
 """One trading day as the books meet it: the bars so far, the days before, and the rules."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -53,8 +53,8 @@ class TradableBars(NamedTuple):
     volume: Floats
 
     def some(self, which: Flags) -> TradableBars:
-        _, *columns = self
-        return TradableBars(self.start, *(values[which] for values in columns))
+        prices = (values[which] for values in self[2:])
+        return TradableBars(self.start, self.name[which], *prices)
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ class DecisionSnapshot:
     estimates: Estimates
     faults: dict[str, str]
     """The names whose open cannot be compared with their last close, and why."""
+    shared: dict[object, Any] = field(default_factory=dict)
+    """What one book has worked out from this, for others to use."""
 
     @property
     def previous_close(self) -> Floats:
@@ -80,7 +82,7 @@ class DecisionSnapshot:
         """Log returns from close to close, as [day, name]. The first day's is from its open."""
         days = [*self.earlier, self.today]
         prices = [days[0].prices["open"], *(day.prices["close"] for day in days)]
-        return np.diff(np.log(prices), axis=0)
+        return np.asarray(np.diff(np.log(prices), axis=0))
 
 
 class Lookback(NamedTuple):
@@ -121,6 +123,7 @@ class Market:
         self._lookbacks: dict[tuple[object, ...], Lookback] = {}
         self.listing = self.given_listing.overruled_by(rules.stocks(self.session.day))
         self._tariffs: dict[tuple[str, Product], Tariff] = {}
+        self._square_offs: dict[tuple[str, bool], tuple[int, int]] = {}
         self._snapshot: tuple[int, DecisionSnapshot] | None = None
         self._limits: dict[str, tuple[Floats, Floats]] = {}
         self._stale_opens: dict[str, bool] = {}
@@ -147,12 +150,14 @@ class Market:
 
     def square_off_paise(self, broker: str, has_derivatives: bool, exit_time: int) -> int:
         """Return the broker's fee for an intraday position held until `exit_time`."""
-        if not (row := self.rules.square_off(broker, self.session.day)):
-            return 0
-        cut_off = row.derivative_stocks if has_derivatives else row.other_stocks
-        if exit_time <= instant(self.session.day, cut_off):
-            return 0
-        return self.tariff(broker, "intraday").with_gst(int(row.fee * RUPEE))
+        if (key := (broker, has_derivatives)) not in self._square_offs:
+            self._square_offs[key] = 0, 0
+            if row := self.rules.square_off(broker, self.session.day):
+                cut_off = row.derivative_stocks if has_derivatives else row.other_stocks
+                fee = self.tariff(broker, "intraday").with_gst(int(row.fee * RUPEE))
+                self._square_offs[key] = instant(self.session.day, cut_off), fee
+        last_free_time, fee = self._square_offs[key]
+        return fee if exit_time > last_free_time else 0
 
     def snapshot(self, time: int) -> DecisionSnapshot | None:
         """Gather the bars that ended by `time`. Books that decide together share the work."""
@@ -239,7 +244,7 @@ class Market:
         bars = TradableBars(start, names, *(tape.columns[c][row][names] for c in REQUIRED_COLUMNS))
         if not row:
             symbols = map(tape.symbols.__getitem__, names.tolist())
-            is_stale = list(map(self.opens_stale, symbols, of_index[traded].tolist()))
+            is_stale = list(map(self.opens_stale, symbols, of_index[traded].tolist(), strict=True))
             for prices in (bars.open, bars.high, bars.low):
                 prices[is_stale] = bars.close[is_stale]
         return traded, bars
@@ -275,7 +280,9 @@ class Market:
     def with_tradable_opens(self, today: DaySummary) -> DaySummary:
         """Put in place of each stale open the price that an order got instead."""
         opens = today.prices["open"].copy()
-        stale = map(self.opens_stale, today.symbols, are_indices(self.rules, today.symbols))
+        stale = map(
+            self.opens_stale, today.symbols, are_indices(self.rules, today.symbols), strict=True
+        )
         if len(places := np.flatnonzero(list(stale))):
             names = self.locate(today.symbols[place] for place in places)
             traded, bars = self.traded_bars(names, np.ones(len(names), bool), self.session.open)
@@ -330,11 +337,8 @@ class Market:
 
     def _traded(self, tape: Tape, rows: Ints | int, names: Ints, of_index: Flags) -> Flags:
         """Only the continuous market counts. An index has no volume, so any bar of it will do."""
-        has_bar, volume = (
-            tape.columns["close"][rows, names] > 0,
-            tape.columns["volume"][rows, names],
-        )
-        traded: Flags = (names >= 0) & ((volume > 0) | (of_index & has_bar))
+        close, volume = (tape.columns[column][rows, names] for column in ("close", "volume"))
+        traded: Flags = (names >= 0) & ((volume > 0) | (of_index & (close > 0)))
         starts = tape.session.open + rows * tape.seconds
         if np.any(starts >= self.session.derivative_stocks_close):
             has_derivatives = [self.has_derivatives(tape.symbols[name]) for name in names.tolist()]

@@ -126,7 +126,7 @@ class Tape:
         return Depth(np.where(usable, prices - prices[0], 0), np.where(usable, shares, 0))
 
     def first_traded(self, names: Ints, start: Ints | int, end: Ints | int) -> tuple[Ints, Flags]:
-        """Return the row of each name's first traded bar in [start, end), and whether it has one."""
+        """Return the row of each name's first traded bar in [start, end), and if there is one."""
         starts = self.session.open + self.seconds * np.arange(self.row_count)[:, None]
         first = min(max(0, self.row_at_or_after(int(np.min(start)))), self.row_count - 1)
         last = max(first + 1, self.row_at_or_after(int(np.max(end))))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from .tables import (
     shipped_tables,
 )
 
-DatedRow = TypeVar("DatedRow", bound=Dated)
 ONE_DAY = timedelta(days=1)
 
 
@@ -147,7 +145,7 @@ class Rules:
         return in_force(rows, day)
 
 
-def in_force(rows: Sequence[DatedRow], day: date) -> DatedRow:
+def in_force[DatedRow: Dated](rows: Sequence[DatedRow], day: date) -> DatedRow:
     """Return the latest row dated `day` or earlier; before the table begins, its first row."""
     return next((row for row in reversed(rows) if row.since <= day), rows[0])
 

@@ -52,7 +52,9 @@ class Exposure(NamedTuple):
     @classmethod
     def of(cls, positions: Positions, rows: Ints) -> Exposure:
         rupees = positions.committed[rows] * positions.mark[rows]
-        return cls(math.fsum(rupees), math.fsum(rupees * positions.terms.margin_percent[rows]) / 100)
+        return cls(
+            math.fsum(rupees), math.fsum(rupees * positions.terms.margin_percent[rows]) / 100
+        )
 
     @property
     def paise(self) -> int:

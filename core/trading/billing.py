@@ -55,6 +55,7 @@ def final_fees(market: Market, positions: Positions, rows: Ints) -> Ints:
             brokers[intraday],
             map(market.has_derivatives, positions.symbol[rows[intraday]]),
             positions.orders.active_from[rows[intraday]].tolist(),
+            strict=True,
         )
     )
     return fees

@@ -1,7 +1,7 @@
 """The names that a book may rank at a decision, each with its cost wall."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,16 @@ from .eligibility import NOT_NAMED, daily_reasons, intraday_reasons, stale_serie
 from .exits import EPSILON
 from .risk import LEAST_VOLATILITY_BPS
 from .schedule import exit_time
-from .settings import BARRIERS, BookSettings, Variant
+from .settings import BARRIER_UNITS, BARRIERS, BookSettings, Variant
 from .targets import NEVER, SLIPPAGE, Liquidity, Targets, Terms
+
+NO_SAY_IN_CANDIDATES = {
+    *("strategy", "params", "seed", "model", "hypothesis", "worst_day_bps"),
+    *("side", "top", "rank_by", "sit_out", "bps_per_score", "participation", "entry", "exit"),
+    *("capital", "max_exposure", "max_daily_loss", "max_drawdown"),
+    *(f"{barrier}_{unit}" for barrier in BARRIERS for unit in BARRIER_UNITS),
+}
+READS = ("lookback_days", "lookback_minutes", "series", "closes_later", "fresh_days")
 
 
 @dataclass(frozen=True)
@@ -94,6 +102,18 @@ class Candidates:
 
 
 def find_candidates(
+    spec: BookSpec, market: Market, snapshot: DecisionSnapshot, number: int, due: int
+) -> Candidates:
+    """Books that differ only in what they do with a forecast share the work."""
+    settings = spec.settings.model_dump_json(exclude=NO_SAY_IN_CANDIDATES)
+    key = settings, repr([getattr(spec, field) for field in READS])
+    if key not in snapshot.shared:
+        snapshot.shared[key] = _find_candidates(spec, market, snapshot, number, due)
+    shared: Candidates = snapshot.shared[key]
+    return replace(shared, spec=spec, number=number)
+
+
+def _find_candidates(
     spec: BookSpec, market: Market, snapshot: DecisionSnapshot, number: int, due: int
 ) -> Candidates:
     assert market.tape

@@ -43,8 +43,8 @@ def fillable(
     not_through = side * (orders.limit_price[rows] - furthest) <= EPSILON
     is_capped = ~(terms.has_ideal_fills | positions.liquidity.from_index)[rows]
     is_locked = market.locked_sides(bars, is_capped & ~not_through) == side
-    allowed = np.floor(bars.volume * terms.participation[rows] + EPSILON)
-    allowed = (np.where(is_capped, allowed, 0).astype(np.int64) - volume_taken) // lot * lot
+    share = np.floor(bars.volume * terms.participation[rows] + EPSILON)
+    allowed = (np.where(is_capped, share, 0).astype(np.int64) - volume_taken) // lot * lot
     quantity = np.where(is_capped, np.minimum(np.maximum(allowed, 0), unfilled), unfilled)
     obstacle = np.full(len(rows), "", object)
     obstacle[is_capped], obstacle[is_locked] = "volume_cap", "circuit_locked"

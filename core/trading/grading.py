@@ -79,7 +79,7 @@ def grade(scores: Floats, picks: dict[int, int], moves_bps: Floats) -> Grade:
 
 def calibration(low: Floats, high: Floats, moves_bps: Floats) -> dict[str, float]:
     """Grade 90% intervals. A count of a few misses says little, so their error is measured too."""
-    known = np.isfinite([low, high, moves_bps]).all(axis=0) & (low < high)
+    known = np.isfinite(low) & np.isfinite(high) & np.isfinite(moves_bps) & (low < high)
     errors = np.abs(2 * moves_bps[known] - low[known] - high[known]) / (high[known] - low[known])
     if not len(errors):
         return {}

@@ -43,13 +43,14 @@ def close_books(
     for row in overnight.roll_futures(context).tolist():
         if not positions.wanted[row]:
             books[positions.terms.book[row]].checks.report(below_one_lot(positions, row), close)
+    moves_bps: dict[int, Floats] = {}  # books that shared their candidates share their moves
     for book in books.values():
         book.checks.test_margin(close)
-        yield book, _mark(book, today)
+        yield book, _mark(book, today, moves_bps)
     positions.keep(positions.is_open)
 
 
-def _mark(book: Book, today: DaySummary | None) -> BookDay:
+def _mark(book: Book, today: DaySummary | None, moves_bps: dict[int, Floats]) -> BookDay:
     account, positions, rows = book.account, book.context.positions, book.checks.rows
     opening, equity = book.opening, account.equity_paise(positions, rows)
     assert book.shares_today is not None
@@ -61,12 +62,13 @@ def _mark(book: Book, today: DaySummary | None) -> BookDay:
     if account.spec.settings.holds_overnight:
         figures = _against_the_benchmark(book, today, held, marked)
     else:
-        figures = _sized_by_entries(book, rows[len(opening.rows) :], held)
+        figures = _sized_by_entries(book, rows[len(opening.rows) :], held, moves_bps)
     day = BookDay(
         *(book.context.market.date, book.name, book.version or account.spec.version),
         *(len(closed), int(entered.sum()), gross, gross - paid_paise(positions, closed)),
         *(account.cash_paise(positions, rows), equity, int((positions.held[rows] > 0).sum())),
-        *(max(book.peak_exposure_paise, held.session.paise), *Grade()),
+        max(book.peak_exposure_paise, held.session.paise),
+        *Grade(),
         marked_paise=marked,
         paid_paise=paid_paise(positions, rows) - opening.paid_paise,
     )
@@ -106,11 +108,13 @@ def _against_the_benchmark(
         "long_weight": math.fsum(weights[positions.side[rows] > 0]),
         "short_weight": math.fsum(weights[positions.side[rows] < 0]),
         "mean_score": book.mean_score,
-        "stale_open": any(map(market.opens_stale, positions.symbol[ordered], of_index)),
+        "stale_open": any(
+            map(market.opens_stale, positions.symbol[ordered], of_index, strict=True)
+        ),
     }
 
 
-def _sized_by_entries(book: Book, rows: Ints, held: Held) -> Figures:
+def _sized_by_entries(book: Book, rows: Ints, held: Held, shared: dict[int, Floats]) -> Figures:
     """Size the day by today's entries and by anything carried, and grade today's forecasts."""
     positions, tape = book.context.positions, book.context.market.tape
     rows = rows[positions.has_clock[rows]]
@@ -124,7 +128,9 @@ def _sized_by_entries(book: Book, rows: Ints, held: Held) -> Figures:
         scores = standardised(candidates.recent_moves[:, names])
         risk += deviation(paise[some] * swings_bps / BPS, scores)
 
-        moves_bps = moves_to_the_clock(tape, candidates)
+        if (key := id(candidates.past)) not in shared:
+            shared[key] = moves_to_the_clock(tape, candidates)
+        moves_bps = shared[key]
         figures = _graded(book, _ungraded(book, ranked), moves_bps)
         low, high = map(ranked.forecast.columns.get, INTERVAL_COLUMNS)
         if low is not None and high is not None:

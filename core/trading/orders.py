@@ -19,7 +19,7 @@ OrderEnd = Literal["filled", "expired", "cancelled"]
 
 def order_ids(positions: Positions, rows: Ints) -> list[str]:
     numbers = positions.orders.number[rows].tolist()
-    return list(map("{}/{}".format, positions.trade_id[rows].tolist(), numbers))
+    return list(map("{}/{}".format, positions.trade_id[rows].tolist(), numbers, strict=True))
 
 
 def place(

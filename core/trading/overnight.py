@@ -8,6 +8,7 @@ import numpy as np
 from ..market.bars import RUPEE, Floats, Ints
 from ..records import Adjustment
 from ..rules.futures import contract_after
+from ..table import rows_of
 from ..times import day_of
 from . import orders
 from .billing import fees_for_carrying
@@ -92,8 +93,8 @@ def _split(context: ExecutionContext, row: int, ratio: Fraction, price: float, t
         positions.entries[row, VALUE] -= settled
         positions.cash_paise[row] += side * settled
         names = positions.terms.book[row], positions.symbol[row], positions.trade_id[row]
-        change = float(ratio), side * before, side * held, side * settled
-        context.records.append(Adjustment(market.date, *names, time, *change))
+        change = side * before, side * held, side * settled
+        context.records.append(Adjustment(market.date, *names, time, float(ratio), *change))
     for prices in (
         *(positions.mark, positions.last_price, positions.anchor, positions.cause.barrier_price),
         *(positions.best, positions.worst, positions.best_before_roll),
@@ -131,10 +132,12 @@ def _keep_closes(context: ExecutionContext, rows: Ints) -> None:
     """A long hold keeps only some days' last closes, or it would swell the snapshots."""
     if not len(rows):
         return
-    held, until = context.positions[rows], context.market.session.close
-    for place, today in enumerate(closes_today(context.market, held, until)):
-        earlier, since = held.earlier_closes[place], held.entry_time.item(place)
-        if today and held.nights[place]:
+    positions = context.positions
+    ends, closes = closes_today(context.market, positions[rows], context.market.session.close)
+    for row, prices in zip(rows.tolist(), closes, strict=True):
+        today = list(rows_of(ends[prices > 0], prices[prices > 0]))
+        earlier, since = positions.earlier_closes[row], positions.entry_time.item(row)
+        if today and positions.nights[row]:
             end, before = today[-1][0], earlier[-1][0] if earlier else since
             today = today[-1:] if (end - before) * PATH_POINTS >= end - since else []
-        context.positions.earlier_closes[rows[place]] = [*earlier, *today]
+        positions.earlier_closes[row] = [*earlier, *today]

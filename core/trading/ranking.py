@@ -74,10 +74,9 @@ def rank_records(
     ranks = np.zeros(len(past.symbols), np.int64)
     ranks[order] = np.arange(1, len(order) + 1)
     figures = forecast.scores, ranks, past.wall_bps, past.last_close
-    for name, side in picks.items():
-        row = past.symbols[name], *(values.item(name) for values in figures)
-        yield RankedName(*key, *row, side, actions[name], columns[name])
     rows = list(zip(past.symbols, *(each.tolist() for each in figures), columns, strict=True))
+    for name, side in picks.items():
+        yield RankedName._make((*key, *rows[name][:-1], side, actions[name], columns[name]))
     for part, names in in_parts(order.tolist(), picks):
         yield Outranked(*key, part, as_json([rows[name] for name in names]))
 

@@ -1,10 +1,13 @@
 """How each finished position came out, with its result taken apart."""
 
+from itertools import compress
+from typing import Any
+
 import numpy as np
 from msgspec import json
 
 from ..costs.wall import value_paise
-from ..market.bars import BPS, RUPEE, Ints
+from ..market.bars import BPS, RUPEE, Floats, Ints
 from ..market.day import Market
 from ..records import ClosedTrade
 from ..table import known
@@ -51,33 +54,31 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
         *(cause.ambiguous, cause.late),
         *((closed.best / entry_ref - side) * BPS, closed.best_time),
         *((closed.worst / entry_ref - side) * BPS, closed.worst_time),
-        _paths(context.market, closed, entry_ref.tolist(), time),
+        _paths(context.market, closed, entry_ref, time),
     )
 
 
-def closes_today(market: Market, held: Positions, until: int) -> list[list[tuple[int, float]]]:
-    """Return the end and the close of each bar that each position was held through today."""
+def closes_today(market: Market, held: Positions, until: int) -> tuple[Ints, Floats]:
+    """Return the ends of today's bars, and as [position, bar] each close held through, or NaN."""
     names = market.locate(held.symbol)
     ends, closes = market.traded_closes(names, held.liquidity.from_index, held.entry_time, until)
-    times = ends.tolist()
-    return [
-        [pair for pair in zip(times, prices, strict=True) if pair[1] > 0]
-        for prices in closes.T.tolist()
-    ]
+    return ends, closes.T
 
 
-def _paths(market: Market, closed: Positions, entry_refs: list[float], until: int) -> list[str]:
+def _paths(market: Market, closed: Positions, entry_ref: Floats, until: int) -> list[str]:
     """Sketch each hold for charts, as JSON pairs of seconds since entry and gain in bps."""
+
+    def sketch(rows: Ints | int, ends: Ints, closes: Floats) -> tuple[list[Any], list[Any]]:
+        gains = closed.side[rows] * (closes / entry_ref[rows] - 1) * BPS
+        return (ends - closed.entry_time[rows]).tolist(), gains.round(1).tolist()
+
+    ends, closes = closes_today(market, closed, until)
+    seconds, gains = sketch(np.arange(len(closed))[:, None], ends, closes)
     paths = []
-    for earlier, today, since, side, entry_ref in zip(
-        *(closed.earlier_closes, closes_today(market, closed, until)),
-        *(closed.entry_time.tolist(), closed.side.tolist(), entry_refs),
-        strict=True,
-    ):
-        closes = [*earlier, *today]
-        points = [
-            (time - since, round(side * (close / entry_ref - 1) * BPS, 1))
-            for time, close in closes[:: len(closes) // PATH_POINTS + 1]
-        ]
-        paths.append(json.encode(points).decode())
+    for row, is_held in enumerate((closes > 0).tolist()):
+        points = list(compress(zip(seconds[row], gains[row], strict=True), is_held))
+        if earlier := closed.earlier_closes[row]:
+            times, prices = np.transpose(earlier)
+            points[:0] = zip(*sketch(row, times.astype(np.int64), prices), strict=True)
+        paths.append(json.encode(points[:: len(points) // PATH_POINTS + 1]).decode())
     return paths

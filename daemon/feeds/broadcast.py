@@ -24,7 +24,9 @@ class Broadcaster:
 
     def __init__(self, connector: Connector, journal: Journal, run: int) -> None:
         self._connector, self._db, self._run = connector, journal.db, run
-        self._waiting: asyncio.Queue[RankedName | Outranked | Fill | None] = asyncio.Queue(MAX_WAITING)
+        self._waiting: asyncio.Queue[RankedName | Outranked | Fill | None] = asyncio.Queue(
+            MAX_WAITING
+        )
         self._status: bytes | None = None
         self._last_alarm = self._rows("SELECT coalesce(max(id), 0) AS id FROM log_alarms")[0]["id"]
 
@@ -68,7 +70,9 @@ class Broadcaster:
             log.warning("the broadcast queue is full, so its oldest message was dropped")
         self._waiting.put_nowait(record)
 
-    async def _send(self, client: aiomqtt.Client, record: RankedName | Outranked | Fill | None) -> None:
+    async def _send(
+        self, client: aiomqtt.Client, record: RankedName | Outranked | Fill | None
+    ) -> None:
         async def send(topic: str, content: Any) -> None:
             await client.publish(self._topic(topic), msgspec.json.encode(content), qos=1)
 

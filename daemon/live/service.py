@@ -190,7 +190,10 @@ class Service:
 
     async def _take_new_lists(self) -> None:
         """Lists that are saved after the day has opened count from then on."""
-        universe, given = self._loaded.universe, self.engine.market and self.engine.market.given_listing
+        universe, given = (
+            self._loaded.universe,
+            self.engine.market and self.engine.market.given_listing,
+        )
         if universe and given and (stamp := universe.stamp()) != self._lists_stamp:
             self._lists_stamp = stamp
             if (listing := self._listing_for(given.day)) != given:

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 from ...core.engine import Engine
 from ...core.errors import InputError
 from ...core.events import Configure
-from ...core.records import ENGINE_ALARMS, Alarm, BookDay, DiscardedRows, Outcome, Outranked, OutrankedMoves, RankedName
+from ...core.records import (
+    ENGINE_ALARMS,
+    Alarm,
+    BookDay,
+    DiscardedRows,
+    Outcome,
+    Outranked,
+    OutrankedMoves,
+    RankedName,
+)
 from ...journal.database import Database
 from ...journal.format_1 import NOT_AS_NOW
 from ...journal.writer import TABLES, Journal
@@ -103,7 +112,12 @@ def _columns(connection: sqlite3.Connection, table: str) -> list[str]:
 
 
 def _rows(
-    connection: sqlite3.Connection, table: str, names: list[str], run: int, snapshot: Snapshot, discard: int
+    connection: sqlite3.Connection,
+    table: str,
+    names: list[str],
+    run: int,
+    snapshot: Snapshot,
+    discard: int,
 ) -> Iterator[Row]:
     since, order = "date > :date", f"date, {', '.join(names)}"
     if table == TABLES[DiscardedRows]:  # a late copy of a bar is dated by a day that has closed

@@ -3,11 +3,10 @@
 from collections import defaultdict
 
 import numpy as np
-from msgspec.structs import replace
 
 from ...core.errors import InputError
 from ...core.market.bars import Floats
-from ...core.records import ClosedTrade, Fill, Outcome, PlacedOrder, Record
+from ...core.records import Fill, Outcome, PlacedOrder, Record
 from ...core.trading.settings import Variant
 from ...evaluation.ledger import Judged, record_and_judge
 from ...evaluation.means import Mean, mean_of

@@ -17,7 +17,9 @@ def variants_of(book: BookSettings, rules: list[ExitRule]) -> list[Variant]:
         kinds = {key.partition("_")[0] for key, size in barriers.items() if size}
         has_target = "target" in kinds or book.exit != "cross" or book.target_chance
         if kinds - {"target"} and has_target:
-            variants.append(Variant(TARGET_FIRST.format(name), settings, exit_at, target_first=True))
+            variants.append(
+                Variant(TARGET_FIRST.format(name), settings, exit_at, target_first=True)
+            )
     return variants
 
 

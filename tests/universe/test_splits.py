@@ -160,7 +160,9 @@ def test_ten_carried_shares_with_a_stop_at_950_become_fifty_with_a_stop_at_190(t
     def held_and_stop():
         held = engine.positions()
         away = Distances(*held.barriers_from_terms(0).T)
-        return held.held.item(), stop_level(held.anchor, held.best, held.liquidity.tick, away).item()
+        return held.held.item(), stop_level(
+            held.anchor, held.best, held.liquidity.tick, away
+        ).item()
 
     assert held_and_stop() == (10, pytest.approx(950))
     records = []
