@@ -113,7 +113,7 @@ def main():
     for name, run in [*runs.items()] * REPEATS:  # in turns, so that all meet the same machine
         started, logits = time.process_time(), run()
         seconds = min(time.process_time() - started, measured.get(name, [np.inf])[0])
-        measured[name] = seconds, np.array(list(map(held_out_loss, logits, moves)))
+        measured[name] = seconds, np.array(list(map(held_out_loss, logits, moves, strict=True)))
     stock_seconds, stock_losses = measured["Stock torch loop"]
     rows = []
     for name, (seconds, losses) in measured.items():

@@ -134,7 +134,8 @@ async def per_symbol(client, bench):
     for seq, bars in zip(range(DECISION_BAR + 1), day.intervals(), strict=False):
         for symbol, payload in compose(bars, seq, per_symbol=True):
             await client.publish(f"{bench.topic}/{symbol}", payload, qos=1)
-    ranked = wait_for(lambda: bench.db.execute("SELECT count(*) FROM log_ranked").fetchone()[0])
+    count = "SELECT count(*) FROM all_forecasts WHERE run = 1 AND date = ?"
+    ranked = wait_for(lambda: bench.db.execute(count, [str(day.day)]).fetchone()[0])
     seconds = (time.perf_counter() - started) / (DECISION_BAR + 1)
     label = f"A minute of {MANY_NAMES:,} per-symbol messages, publisher included"
     return [[label, f"{seconds:.2f} s; {ranked:,} ranked", "", ""]]

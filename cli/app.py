@@ -1,6 +1,7 @@
 """The command, and the groups that several modules add to."""
 
 from typing import Annotated
+lazy from importlib.metadata import version
 
 from typer import Exit, Option, Typer
 
@@ -15,8 +16,6 @@ RESULTS, LIVE, RESEARCH, HISTORY = "Results", "Running live", "Research", "Histo
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(version("costwall"))
         raise Exit
 

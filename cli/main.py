@@ -1,4 +1,4 @@
-"""The entry point. A command imports what it needs only when it runs, so that all start fast."""
+"""The entry point. Commands import other folders lazily, so that each loads only what it uses."""
 
 import signal
 import sqlite3

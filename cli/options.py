@@ -10,9 +10,9 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from ..daemon.home import JOURNAL_NAME, LIVE_JOURNAL_NAME, find_home
-from ..journal.format import LEDGER_NAME
-from ..journal.reader import Reader, read_journal
+lazy from ..daemon.home import JOURNAL_NAME, LIVE_JOURNAL_NAME, find_home
+lazy from ..journal.format import LEDGER_NAME
+lazy from ..journal.reader import Reader, read_journal
 
 
 class Format(StrEnum):

@@ -6,13 +6,16 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from msgspec.json import encode
+lazy from rich.box import SIMPLE_HEAD
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+lazy from rich.table import Table
 
 from ..core.errors import InputError
 from .options import Format
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 TABLE_ROWS = 200
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -21,8 +24,6 @@ UNLIMITED_WIDTH = 10_000
 
 def console(stderr: bool = False) -> Console:
     """Return a console that reads no markup, and wraps lines only for a terminal."""
-    from rich.console import Console
-
     terminal = (sys.stderr if stderr else sys.stdout).isatty()
     width = None if terminal else UNLIMITED_WIDTH
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
@@ -31,8 +32,6 @@ def console(stderr: bool = False) -> Console:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done. The bar shows only at a terminal."""
-    from rich.progress import Progress
-
     with Progress(
         console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
@@ -66,8 +65,6 @@ def _spreadsheet_safe(value: Any) -> Any:
 
 
 def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from msgspec.json import encode
-
     if len(set(columns)) < len(columns):
         raise InputError("Two columns share a name, and JSON would drop one. Rename it with AS.")
     sys.stdout.write("[")
@@ -80,9 +77,6 @@ def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def _print_table(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], table_columns: Sequence[str]
 ) -> None:
-    from rich.box import SIMPLE_HEAD
-    from rich.table import Table
-
     numbered = deque(enumerate(rows, start=1), maxlen=TABLE_ROWS)
     shown = [columns.index(name) for name in table_columns] or list(range(len(columns)))
     table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

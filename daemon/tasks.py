@@ -1,15 +1,12 @@
-"""Work that may not stop when it is asked to."""
+"""Running work beside the event loop, and stopping it."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
-async def in_thread(work: Callable[[], Result], seconds: float | None) -> Result:
+async def in_thread[Result](work: Callable[[], Result], seconds: float | None) -> Result:
     """Wait up to `seconds`. Unlike `asyncio.to_thread`, work that hangs cannot block a stop."""
     future: Future[Result] = Future()
     future.set_running_or_notify_cancel()
@@ -26,6 +23,7 @@ async def in_thread(work: Callable[[], Result], seconds: float | None) -> Result
 
 
 async def stop(tasks: Collection[asyncio.Task[None]]) -> None:
-    """Cancel until they end. In Python 3.11, a library's `wait_for` can swallow a cancel."""
-    while running := [task for task in tasks if task.cancel()]:
-        await asyncio.wait(running, timeout=1)
+    """Cancel the tasks, and wait for them to end."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

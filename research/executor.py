@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError, as_completed
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import loky
 import msgspec
@@ -20,8 +20,6 @@ from ..core.atomic import replacing
 from ..core.errors import InputError
 from ..runner.loading import code_version
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 Finished = Generator[tuple[str, bytes]]
 
 ATTEMPTS = 3
@@ -34,7 +32,7 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENB
 _ONE_TASK_A_PROCESS = threading.Lock()
 
 
-def run_tasks(
+def run_tasks[Task, Result](
     function: Callable[[Task], Result],
     tasks: Iterable[Task],
     *,
@@ -77,7 +75,7 @@ def run_tasks(
     return [results[key] for key, _ in keyed]
 
 
-def _run_locally(
+def _run_locally[Task](
     function: Callable[[Task], object], tasks: dict[str, Task], workers: int
 ) -> Finished:
     pending, fruitless = dict(tasks), 0
@@ -99,7 +97,7 @@ def _run_locally(
             pool.shutdown(kill_workers=True)
 
 
-def _run_on_dask(
+def _run_on_dask[Task](
     function: Callable[[Task], object], tasks: dict[str, Task], address: str, code: bytes
 ) -> Finished:
     try:
@@ -139,11 +137,11 @@ def _workers_keep_dying() -> InputError:
     )
 
 
-def _work(function: Callable[[Task], object], task: Task) -> bytes:
+def _work[Task](function: Callable[[Task], object], task: Task) -> bytes:
     return msgspec.msgpack.encode(function(task), enc_hook=_pack)
 
 
-def _work_on_dask(code: bytes, function: Callable[[Task], object], task: Task) -> bytes:
+def _work_on_dask[Task](code: bytes, function: Callable[[Task], object], task: Task) -> bytes:
     if _code_fingerprint(function) != code:
         raise InputError(
             "A Dask worker has another costwall. Install this one there and restart it."

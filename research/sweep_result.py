@@ -128,6 +128,6 @@ def _ranks_chart(ranks: Floats) -> Chart:
         x_label="percentile among the variants",
         y_label="% of splits",
         x=[f"{low}-{low + step}" for low in range(0, 100, step)],
-        series=[Series("splits", (100 * counts / len(ranks)).tolist())],
+        series=[Series("splits", [*(100 * counts / len(ranks)).tolist()])],
         how_to_read="A real winner stays on the right. The bars up to 50 are overfitting.",
     )

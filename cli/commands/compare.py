@@ -15,6 +15,7 @@ from ..options import (
     read_run,
 )
 from ..output import console, print_rows
+lazy from ...evaluation.compare import Standing, compare_books
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -28,8 +29,6 @@ def compare(
     config: ConfigOption = None,
 ) -> None:
     """Say which books may be the best, and the chance that each is."""
-    from ...evaluation.compare import Standing, compare_books
-
     with read_run(journal_path(journal, config), run) as reader:
         comparison = compare_books(reader, books or ())
     print_rows(Standing._fields, comparison.standings, form)

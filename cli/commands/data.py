@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -16,10 +16,18 @@ from ..app import data
 from ..options import ConfigOption, Format, FormatOption, FromOption, ToOption
 from ..output import print_rows, progress_bar
 from ..reading import History, reads_history, showing_reading
-
-if TYPE_CHECKING:
-    from ...replay.checking import Check
-    from ...replay.store.merging import Added
+lazy from ...daemon.settings import load_settings
+lazy from ...journal.reader import check_range
+lazy from ...replay.checking import Check, Finding
+lazy from ...replay.reading.basis import UNKNOWN, spell_basis
+lazy from ...replay.source import read_each_length
+lazy from ...replay.store import contents
+lazy from ...replay.store.bar_store import BarStore
+lazy from ...replay.store.contents import Holding, describe
+lazy from ...replay.store.importing import import_files
+lazy from ...replay.store.merging import Added
+lazy from ...replay.store.reading import choose_length
+lazy from ...replay.universe.store import Universe
 
 SHOWN = 10
 HEADINGS = {
@@ -41,11 +49,6 @@ def import_(
     ] = False,
 ) -> None:
     """Check bars, ticks or quotes, and add them to the bar store."""
-    from ...daemon.settings import load_settings
-    from ...replay.reading.basis import UNKNOWN, spell_basis
-    from ...replay.store.bar_store import BarStore
-    from ...replay.store.importing import import_files
-
     if not history.given:
         raise InputError("Name the files or folders to import.")
     settings = load_settings(config)
@@ -70,8 +73,6 @@ def import_(
 @data.command("list")
 def list_(config: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
     """Show what the bar store holds, for each bar length."""
-    from ...replay.store.contents import Holding, describe
-
     folder = StoreFolder(find_home(config) / FOLDER_NAME)
     holdings = [describe(folder, seconds) for seconds in folder.lengths()]
     if holdings or form is not Format.TABLE:
@@ -90,12 +91,6 @@ def check(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show coverage, gaps and suspect jumps, in the bar store or in files."""
-    from ...daemon.settings import load_settings
-    from ...journal.reader import check_range
-    from ...replay.checking import Check, Finding
-    from ...replay.source import read_each_length
-    from ...replay.universe.store import Universe
-
     check_range(first, last)
     settings = load_settings(config)
     paths, rules = history.paths(settings.home), settings.load_rules()
@@ -131,10 +126,6 @@ def export(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write stored bars to one long file."""
-    from ...journal.reader import check_range
-    from ...replay.store import contents
-    from ...replay.store.reading import choose_length
-
     check_range(first, last)
     if out.exists() and not force:
         raise InputError(f"{out} already exists. Choose another name, or pass --force.")

@@ -1,16 +1,23 @@
 """`costwall data fetch`: a broker's history into the bar store."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import asyncio
+lazy import time
 
 from typer import Argument, Option
 
 from ...core.errors import InputError
 from ..app import data
 from ..options import ConfigOption, ToOption, parse_date
-
-if TYPE_CHECKING:
-    from ...daemon.feeds.fetching import Fetched
+lazy from ...core.times import day_of
+lazy from ...daemon.feeds.factory import make_archive
+lazy from ...daemon.feeds.fetching import Fetched, Fetcher, finished_sessions
+lazy from ...daemon.feeds.refusals import explain_refusals, name_some
+lazy from ...daemon.feeds.settings import TickFeedSettings
+lazy from ...daemon.feeds.watchlist import chosen_symbols
+lazy from ...daemon.settings import load_settings
+lazy from ..output import progress_bar
 
 SOURCES = ("upstox", "kite", "openalgo")
 INTERVALS = {f"{minutes}m": 60 * minutes for minutes in (1, 3, 5, 10, 15, 30, 60)} | {"day": 86_400}
@@ -38,18 +45,6 @@ def fetch(
     config: ConfigOption = None,
 ) -> None:
     """Fetch bars from Upstox, Kite or OpenAlgo. Repeat it to carry on, or to catch up."""
-    import asyncio
-    import time
-
-    from ...core.times import day_of
-    from ...daemon.feeds.factory import make_archive
-    from ...daemon.feeds.fetching import Fetcher, finished_sessions
-    from ...daemon.feeds.refusals import explain_refusals
-    from ...daemon.feeds.settings import TickFeedSettings
-    from ...daemon.feeds.watchlist import chosen_symbols
-    from ...daemon.settings import load_settings
-    from ..output import progress_bar
-
     if not (seconds := INTERVALS.get(interval.lower())):
         raise InputError(f"--interval cannot be {interval!r}. Choose from: {', '.join(INTERVALS)}.")
     if source is not None and source.lower() not in SOURCES:
@@ -88,8 +83,6 @@ def fetch(
 
 
 def _report(heading: str, result: Fetched) -> None:
-    from ...daemon.feeds.refusals import name_some
-
     added = result.added
     print(
         f"{heading} Requests: {result.requests:,}. "

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
+lazy from datetime import datetime
 
 from typer import Argument, Option
 
@@ -9,6 +10,10 @@ from ..app import data
 from ..options import ConfigOption, Format
 from ..output import print_rows, progress_bar
 from ..reading import DateOrderOption, TimezoneOption
+lazy from ...core.times import IST
+lazy from ...daemon.settings import load_settings
+lazy from ...replay.reading.options import ReadOptions
+lazy from ...research.daily.sentiment import daily_rows, read_headlines, score
 
 
 @data.command()
@@ -20,13 +25,6 @@ def sentiment(
     date_order: DateOrderOption = None,
 ) -> None:
     """Score headlines, and print a daily price file for `train daily --sentiment`."""
-    from datetime import datetime
-
-    from ...core.times import IST
-    from ...daemon.settings import load_settings
-    from ...replay.reading.options import ReadOptions
-    from ...research.daily.sentiment import daily_rows, read_headlines, score
-
     rules = load_settings(config).load_rules()
     news = read_headlines(headlines, ReadOptions(timezone=timezone, date_order=date_order))
     with progress_bar("Scoring") as progress:

@@ -4,15 +4,27 @@ import os
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument
 
 from ...core.errors import InputError
 from ..app import HISTORY, app
-
-if TYPE_CHECKING:
-    from ...daemon.settings import Settings
+lazy from ...core.rules.market import Rules
+lazy from ...daemon.home import CONFIG_NAME, JOURNAL_NAME
+lazy from ...daemon.settings import Settings, load_settings
+lazy from ...models.registry import Registry
+lazy from ...models.state.spec import SIZES
+lazy from ...replay.reading.options import ReadOptions
+lazy from ...replay.synthetic import SynthSettings, synthetic_days, write_market
+lazy from ...research.state.examples import collect
+lazy from ...research.state.learners import Recipe
+lazy from ...research.state.training import train_state
+lazy from ...research.training.seeds import Pool
+lazy from ..output import console
+lazy from .replay import replay_and_print
+lazy from .report import write_and_announce
+lazy from .verdict import verdict
 
 MARKET_NAME, REPORT_NAME, MODEL_NAME = "synthetic.parquet", "report.html", "demo"
 PLANTED: dict[str, Any] = {"reversal": 0.03, "extreme_reversal": 0.25}
@@ -25,16 +37,6 @@ def demo(
     ),
 ) -> None:
     """Replay a synthetic market: a book that loses, one that pays, a trained model, a drift."""
-    from ...core.rules.market import Rules
-    from ...daemon.home import CONFIG_NAME, JOURNAL_NAME
-    from ...daemon.settings import load_settings
-    from ...replay.reading.options import ReadOptions
-    from ...replay.synthetic import SynthSettings, write_market
-    from ..output import console
-    from .replay import replay_and_print
-    from .report import write_and_announce
-    from .verdict import verdict
-
     _move_home_to(folder)
     market, config, journal = (folder / name for name in (MARKET_NAME, CONFIG_NAME, JOURNAL_NAME))
     if not market.exists():
@@ -58,15 +60,6 @@ def demo(
 
 def _train_if_needed(settings: Settings) -> None:
     """Train on earlier days of other stocks, which have the same edge planted in them."""
-    from ...models.registry import Registry
-    from ...models.state.spec import SIZES
-    from ...replay.synthetic import SynthSettings, synthetic_days
-    from ...research.state.examples import collect
-    from ...research.state.learners import Recipe
-    from ...research.state.training import train_state
-    from ...research.training.seeds import Pool
-    from ..output import console
-
     books = [book for book in settings.books.values() if book.model == MODEL_NAME]
     if not books or MODEL_NAME in Registry(settings.home).names():
         return

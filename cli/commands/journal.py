@@ -20,6 +20,8 @@ from ..options import (
     read_run,
 )
 from ..output import console, print_cursor
+lazy from ...report.why import explain
+lazy from ..summary import print_summary
 
 app = group("journal", "Query the journal.", RESULTS)
 
@@ -85,8 +87,6 @@ def summary(
     journal: JournalOption = None, run: RunOption = None, config: ConfigOption = None
 ) -> None:
     """The summary that a replay ends with."""
-    from ..summary import print_summary
-
     with read_run(journal_path(journal, config), run) as reader:
         print_summary(reader)
 
@@ -101,8 +101,6 @@ def why(
     config: ConfigOption = None,
 ) -> None:
     """Follow one name through one day, from its rank to its last paisa."""
-    from ...report.why import explain
-
     with read_run(journal_path(journal, config), run) as reader:
         for name, lines in explain(reader, symbol, day, book).items():
             console().print(f"{name}: {symbol} on {day}", style="bold")

@@ -1,10 +1,15 @@
 """`costwall login kite`: get the day's token, on a machine that need have no browser."""
 
 import sys
+lazy import asyncio
 
 from ...core.errors import InputError
 from ..app import LIVE, group
 from ..options import ConfigOption
+lazy from ...daemon.feeds.kite.login import TokenFile, exchange, login_page, request_token_in
+lazy from ...daemon.feeds.link import Link
+lazy from ...daemon.feeds.settings import KiteSettings
+lazy from ...daemon.settings import load_settings
 
 login = group("login", "Log in to a broker for its market data.", LIVE)
 
@@ -12,13 +17,6 @@ login = group("login", "Log in to a broker for its market data.", LIVE)
 @login.command()
 def kite(config: ConfigOption = None) -> None:
     """Get today's Kite token. A running daemon takes it up at once."""
-    import asyncio
-
-    from ...daemon.feeds.kite.login import TokenFile, exchange, login_page, request_token_in
-    from ...daemon.feeds.link import Link
-    from ...daemon.feeds.settings import KiteSettings
-    from ...daemon.settings import load_settings
-
     settings = load_settings(config)
     if not isinstance(feed := settings.feed, KiteSettings):
         raise InputError(

@@ -1,7 +1,7 @@
 """`costwall metrics`: the figures behind each book's verdict."""
 
 from dataclasses import asdict, astuple, fields
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -18,10 +18,10 @@ from ..options import (
     read_run,
 )
 from ..output import console, print_rows
-
-if TYPE_CHECKING:
-    from ...evaluation.metrics import Metrics
-    from ...evaluation.verdict import Verdict
+lazy from ...evaluation.metrics import Metrics, book_metrics
+lazy from ...evaluation.slices import Slice
+lazy from ...evaluation.verdict import Verdict, verdicts
+lazy from ...journal.book_record import book_record
 
 SLICES = {
     "deciles": "Every forecast by decile of score, held long (1 is the highest)",
@@ -47,10 +47,6 @@ def metrics(
     config: ConfigOption = None,
 ) -> None:
     """Show Sharpe, drawdown, hit rate, a placebo, deciles, and results by name and time."""
-    from ...evaluation.metrics import Metrics, book_metrics
-    from ...evaluation.verdict import verdicts
-    from ...journal.book_record import book_record
-
     journal = journal_path(journal, config)
     home = home_for(journal, config)
     with read_run(journal, run) as reader:
@@ -69,8 +65,6 @@ def metrics(
 
 
 def _print_book(book: Metrics, verdict: Verdict) -> None:
-    from ...evaluation.slices import Slice
-
     out = console()
     out.print(f"{book.book}: traded on {book.days:,} {verdict.evidence} days", style="bold")
     out.print("\n".join(f"  {line}" for line in (verdict.headline, *verdict.doubts)))

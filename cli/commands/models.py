@@ -1,17 +1,17 @@
 """`costwall models`: look at trained models, choose the champion, and move them between homes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
+lazy import msgspec
 
 from ...core.errors import InputError
 from ..app import RESEARCH, group
 from ..options import ConfigOption, Format, FormatOption
 from ..output import console, print_rows
-
-if TYPE_CHECKING:
-    from ...models.registry import Move, Registry
+lazy from ...daemon.settings import load_settings
+lazy from ...models.registry import Move, Registry
 
 models = group("models", "List, promote and share trained models.", RESEARCH)
 
@@ -42,8 +42,6 @@ def list_models(config: ConfigOption = None, form: FormatOption = Format.TABLE) 
 @models.command()
 def show(name: NameArgument, config: ConfigOption = None) -> None:
     """Print a model's card and its promotions, as JSON."""
-    import msgspec
-
     registry = _registry(config)
     card = msgspec.structs.asdict(registry.load(name).card)
     card["promotions"] = [move for move in registry.moves() if move.name == name]
@@ -101,9 +99,6 @@ def import_model(
 
 
 def _registry(config: Path | None) -> Registry:
-    from ...daemon.settings import load_settings
-    from ...models.registry import Registry
-
     return Registry(load_settings(config).home)
 
 

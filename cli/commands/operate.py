@@ -3,9 +3,12 @@
 import time
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import asyncio
 
 import typer
+lazy from rich.live import Live
+lazy from rich.text import Text
 
 from ...core.errors import InputError
 from ...journal.reader import read_journal
@@ -21,10 +24,10 @@ from ..options import (
     parse_date,
 )
 from ..output import console, print_cursor
-
-if TYPE_CHECKING:
-    from ...daemon.live.commands import BookAction, Request
-    from ...report.status import Status
+lazy from ...daemon.alerts.outbox import load_targets
+lazy from ...daemon.live.commands import BookAction, Request, queue
+lazy from ...daemon.settings import load_settings
+lazy from ...report.status import UNACKNOWLEDGED, Status, describe_status, read_status
 
 WATCH_SECONDS = 2
 ANSWER_SECONDS = 10
@@ -40,7 +43,6 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", help="Refresh until Ctrl-C.")] = False,
 ) -> None:
     """Show the daemon, its feed, its books and their positions."""
-    from ...report.status import describe_status
 
     def text() -> str:
         return "\n".join(describe_status(_status(live_journal_path(journal, config))))
@@ -48,9 +50,6 @@ def status(
     if not watch:
         print(text())
         return
-    from rich.live import Live
-    from rich.text import Text
-
     with Live(Text(text()), console=console(), auto_refresh=False) as screen:
         while True:
             screen.update(Text(text()), refresh=True)
@@ -62,8 +61,6 @@ def _add_book_command(action: BookAction, summary: str) -> None:
     def command(
         book: BookOption = None, journal: JournalOption = None, config: ConfigOption = None
     ) -> None:
-        from ...daemon.live.commands import Request
-
         _send(Request(action, book), live_journal_path(journal, config))
 
 
@@ -79,8 +76,6 @@ def close(
     config: ConfigOption = None,
 ) -> None:
     """Declare a holiday that the calendar lacks."""
-    from ...daemon.live.commands import Request
-
     path = live_journal_path(journal, config)
     with read_journal(path) as reader:
         later = "SELECT max(date) FROM log_market_days WHERE run = :run AND date >= :day"
@@ -97,8 +92,6 @@ def list_alarms(
     every: Annotated[bool, typer.Option("--all", help="Acknowledged ones too.")] = False,
 ) -> None:
     """List the alarms that nobody has acknowledged."""
-    from ...report.status import UNACKNOWLEDGED
-
     with read_journal(journal_path(journal, config)) as reader:
         rows = reader.view("alarms") if every else reader.query(f"SELECT * {UNACKNOWLEDGED}")
         print_cursor(rows, form, ["id", "time", "kind", "message"])
@@ -112,9 +105,6 @@ def ack(
     config: ConfigOption = None,
 ) -> None:
     """Acknowledge alarms, which ends their reminders."""
-    from ...daemon.live.commands import Request
-    from ...report.status import UNACKNOWLEDGED
-
     if not ids and not every:
         raise InputError("Name the alarms by id, or pass --all.")
     path = live_journal_path(journal, config)
@@ -131,11 +121,6 @@ def ack(
 @alarms.command()
 def test(config: ConfigOption = None) -> None:
     """Send a test notification to each of alerts.urls."""
-    import asyncio
-
-    from ...daemon.alerts.outbox import load_targets
-    from ...daemon.settings import load_settings
-
     if not (targets := load_targets(load_settings(config).alerts.urls)):
         raise InputError("alerts.urls is empty. Add a URL to the settings or to secrets.toml.")
     failed = False
@@ -147,8 +132,6 @@ def test(config: ConfigOption = None) -> None:
 
 
 def _status(journal: Path) -> Status:
-    from ...report.status import read_status
-
     with read_journal(journal) as reader:
         reader.require_live()
         if (current := read_status(reader)) is None:
@@ -157,8 +140,6 @@ def _status(journal: Path) -> Status:
 
 
 def _send(request: Request, journal: Path) -> None:
-    from ...daemon.live.commands import queue
-
     current = _status(journal)
     if request.book is not None and request.book not in current.live.books:
         books = ", ".join(current.live.books)

@@ -2,6 +2,7 @@
 
 import math
 from typing import Annotated
+lazy import asyncio
 
 from typer import Option
 
@@ -9,6 +10,12 @@ from ...core.errors import InputError
 from ..app import LIVE, app
 from ..options import ConfigOption, FromOption, ToOption
 from ..reading import History, reads_history
+lazy from ...core.market.daily_bars import is_daily, shows_trading
+lazy from ...daemon.feeds.publishing import choose_broker
+lazy from ...daemon.feeds.publishing import publish as play
+lazy from ...daemon.settings import load_settings
+lazy from ...replay.source import holds_daily_bars, read_daily, read_days
+lazy from ..output import progress_bar
 
 
 @app.command(rich_help_panel=LIVE)
@@ -27,14 +34,6 @@ def publish(
     config: ConfigOption = None,
 ) -> None:
     """Play bars to an MQTT broker, as a live feed would send them."""
-    import asyncio
-
-    from ...core.market.daily_bars import is_daily, shows_trading
-    from ...daemon.feeds.publishing import choose_broker, publish
-    from ...daemon.settings import load_settings
-    from ...replay.source import holds_daily_bars, read_daily, read_days
-    from ..output import progress_bar
-
     speed, settings = _parse_pace(pace), load_settings(config)
     connector = choose_broker(url, settings)
     with progress_bar("Publishing") as progress:
@@ -42,7 +41,7 @@ def publish(
         read = read_daily if holds_daily_bars(paths, rules, history.options) else read_days
         days = read(paths, rules, history.options, first=first, last=last, progress=progress)
         days = (day for day in days if not is_daily(day) or shows_trading(day))
-        intervals = asyncio.run(publish(days, connector, speed, per_symbol=per_symbol))
+        intervals = asyncio.run(play(days, connector, speed, per_symbol=per_symbol))
     print(f"Published {intervals:,} intervals to {connector.broker.address}")
 
 

@@ -3,16 +3,18 @@
 from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...daemon.home import JOURNAL_NAME
 from ...replay.reading.options import ReadOptions
 from ..app import HISTORY, app
 from ..options import ConfigOption, FromOption, JournalOption, ToOption
 from ..reading import History, reads_history, showing_reading
-
-if TYPE_CHECKING:
-    from ...daemon.settings import Settings
+lazy from ...daemon.settings import Settings, load_settings
+lazy from ...journal.reader import check_range, read_journal
+lazy from ...replay.replaying import replay_files
+lazy from ..logs import start_logging
+lazy from ..output import progress_bar
+lazy from ..summary import print_summary
 
 
 @app.command(rich_help_panel=HISTORY)
@@ -25,8 +27,6 @@ def replay(
     last: ToOption = None,
 ) -> None:
     """Replay history into the journal, and say whether the traded names cleared their costs."""
-    from ...daemon.settings import load_settings
-
     settings = load_settings(config)
     journal = journal or settings.home / JOURNAL_NAME
     paths = history.paths(settings.home)
@@ -42,12 +42,6 @@ def replay_and_print(
     last: date | None = None,
     shows_reading: bool = False,
 ) -> None:
-    from ...journal.reader import check_range, read_journal
-    from ...replay.replaying import replay_files
-    from ..logs import start_logging
-    from ..output import progress_bar
-    from ..summary import print_summary
-
     start_logging()
     check_range(first, last)
     loaded = settings.load_books()

@@ -8,6 +8,8 @@ from typer import Option
 from ...core.errors import InputError
 from ..app import RESULTS, app
 from ..options import ConfigOption, JournalOption, RunOption, home_for, journal_path, read_run
+lazy from ...core.atomic import replacing
+lazy from ...report.pages.report import report_page
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -28,9 +30,6 @@ def report(
 def write_and_announce(
     journal: Path, home: Path, out: Path, run: int | None = None, books: list[str] | None = None
 ) -> None:
-    from ...core.atomic import replacing
-    from ...report.pages.report import report_page
-
     # A slip such as `--out journal.sqlite` must not replace the journal with a page.
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"--out {out} is not an HTML file's name. Name one such as report.html.")

@@ -3,6 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
+lazy import asyncio
+lazy import time
 
 import typer
 
@@ -10,6 +12,14 @@ from ...core.errors import InputError
 from ...daemon.home import CONFIG_NAME
 from ..app import LIVE, app
 from ..options import ConfigOption, JournalOption, journal_path, live_journal_path
+lazy from ...core.times import local
+lazy from ...daemon.live import verifying
+lazy from ...daemon.live.doctor import examine
+lazy from ...daemon.live.running import run_daemon
+lazy from ...daemon.settings import load_settings
+lazy from ...journal.format import back_up
+lazy from ...journal.reader import read_journal
+lazy from ..logs import start_logging
 
 
 @app.command(rich_help_panel=LIVE)
@@ -28,9 +38,6 @@ def init(
 @app.command(rich_help_panel=LIVE)
 def doctor(config: ConfigOption = None, journal: JournalOption = None) -> None:
     """Check the settings, models, feed, calendar, clock, disk, journal and alerts."""
-    from ...daemon.live.doctor import examine
-    from ...daemon.settings import load_settings
-
     settings, failed = load_settings(config), False
     print(f"{'ok':<5} settings: valid")
     for finding in examine(settings, live_journal_path(journal, config)):
@@ -42,12 +49,6 @@ def doctor(config: ConfigOption = None, journal: JournalOption = None) -> None:
 @app.command(rich_help_panel=LIVE)
 def run(config: ConfigOption = None, journal: JournalOption = None) -> None:
     """Paper-trade a live feed until stopped, carrying on from wherever the journal ends."""
-    import asyncio
-
-    from ...daemon.live.running import run_daemon
-    from ...daemon.settings import load_settings
-    from ..logs import start_logging
-
     start_logging()
     asyncio.run(run_daemon(load_settings(config), live_journal_path(journal, config)))
 
@@ -55,12 +56,9 @@ def run(config: ConfigOption = None, journal: JournalOption = None) -> None:
 @app.command(rich_help_panel=LIVE)
 def verify(journal: JournalOption = None, config: ConfigOption = None) -> None:
     """Replay the recorded inputs, and prove the live journal row for row."""
-    from ...daemon.live.verifying import changes_since, verify
-    from ...journal.reader import read_journal
-
     with read_journal(live_journal_path(journal, config)) as reader:
         reader.require_live()
-        result = verify(reader.connection, reader.run)
+        result = verifying.verify(reader.connection, reader.run)
     span = (
         f" after {result.after_date}; earlier inputs are not retained" if result.after_date else ""
     )
@@ -68,7 +66,7 @@ def verify(journal: JournalOption = None, config: ConfigOption = None) -> None:
         print(f"The journal differs from its recording. {result.difference.describe()}")
     else:
         print(f"Verified: {result.inputs:,} inputs give the journal's {result.rows:,} rows{span}.")
-    print("\n".join(changes_since(result, config)))
+    print("\n".join(verifying.changes_since(result, config)))
     raise typer.Exit(int(bool(result.difference)))
 
 
@@ -81,12 +79,6 @@ def backup(
     config: ConfigOption = None,
 ) -> None:
     """Copy the journal, safely, even while the daemon runs."""
-    import time
-
-    from ...core.times import local
-    from ...journal.format import back_up
-    from ...journal.reader import read_journal
-
     source = journal_path(journal, config)
     name = f"{source.stem}-{local(time.time()):%Y%m%d-%H%M%S}{source.suffix}"
     path = (

@@ -6,6 +6,8 @@ from typer import Option
 
 from ..app import LIVE, app
 from ..options import ConfigOption, JournalOption, home_for, journal_path
+lazy from ...journal.reader import read_journal
+lazy from ...report.server import listen, make_app, run
 
 
 @app.command(rich_help_panel=LIVE)
@@ -15,9 +17,6 @@ def serve(
     config: ConfigOption = None,
 ) -> None:
     """Serve today's page, the report, /healthz and /metrics, to this machine only."""
-    from ...journal.reader import read_journal
-    from ...report.server import listen, make_app, run
-
     journal = journal_path(journal, config)
     home = home_for(journal, config)
     with read_journal(journal):

@@ -8,11 +8,18 @@ from ..app import study
 from ..options import ConfigOption, FromOption, ToOption
 from ..pool import SchedulerOption, WorkersOption
 from ..reading import History, reads_history
+lazy from ...daemon.settings import load_settings
+lazy from ...journal.reader import check_range
+lazy from ...research.grid import expand_grid
+lazy from ...research.sweep import Span, sweep
+lazy from ...research.sweep_result import sweep_result
+lazy from ..output import progress_bar
+lazy from ..studies import print_and_save
 
 
-@study.command()
+@study.command("sweep")
 @reads_history
-def sweep(
+def study_sweep(
     history: History,
     axes: Annotated[
         list[str],
@@ -28,14 +35,6 @@ def sweep(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Replay a grid of one book's settings, and measure how far the best is overfitted."""
-    from ...daemon.settings import load_settings
-    from ...journal.reader import check_range
-    from ...research.grid import expand_grid
-    from ...research.sweep import Span, sweep
-    from ...research.sweep_result import sweep_result
-    from ..output import progress_bar
-    from ..studies import print_and_save
-
     check_range(first, last)
     settings = load_settings(config)
     book = settings.choose_book(book)

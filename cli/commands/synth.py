@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 from typer import Argument, Option
+lazy from pydantic import ValidationError
 
 from ...core.errors import InputError
 from ..app import HISTORY, app
+lazy from ...core.rules.market import Rules
+lazy from ...core.validation import explain
+lazy from ...replay.synthetic import SynthSettings, write_market
 
 
 @app.command(rich_help_panel=HISTORY)
@@ -45,12 +49,6 @@ def synth(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a seeded, NSE-like synthetic market. It has no edge unless you plant one."""
-    from pydantic import ValidationError
-
-    from ...core.rules.market import Rules
-    from ...core.validation import explain
-    from ...replay.synthetic import SynthSettings, write_market
-
     try:
         settings = SynthSettings(
             days=days,

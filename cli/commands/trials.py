@@ -4,6 +4,7 @@ from ...daemon.home import find_home
 from ..app import RESULTS, app
 from ..options import ConfigOption, Format, FormatOption
 from ..output import print_rows
+lazy from ...evaluation.ledger import read_trials
 
 COLUMNS = (
     *("trial", "version", "kind", "name", "daily_sharpe", "days", "status"),
@@ -14,8 +15,6 @@ COLUMNS = (
 @app.command(rich_help_panel=RESULTS)
 def trials(form: FormatOption = Format.TABLE, config: ConfigOption = None) -> None:
     """List everything that traded in a replay, a study or a live run. Verdicts allow for all."""
-    from ...evaluation.ledger import read_trials
-
     rows = [
         (
             *(number, " ".join(trial.versions), trial.kind, trial.name),

@@ -3,7 +3,7 @@
 import time
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -12,9 +12,11 @@ from ...daemon.home import find_home
 from ..app import HISTORY, group
 from ..options import ConfigOption, Format, FormatOption, parse_date
 from ..output import console, print_rows
-
-if TYPE_CHECKING:
-    from ...core.market.listing import Action
+lazy from ...core.market.listing import Action, index_key
+lazy from ...core.times import day_of
+lazy from ...daemon.settings import load_settings
+lazy from ...replay.universe.importing import ImportOptions, read_lists
+lazy from ...replay.universe.store import Universe
 
 universe = group("universe", "Import and inspect NSE's and Zerodha's lists of names.", HISTORY)
 
@@ -41,9 +43,6 @@ def import_lists(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Recognise lists by their columns, and keep each under its date."""
-    from ...replay.universe.importing import ImportOptions, read_lists
-    from ...replay.universe.store import Universe
-
     store = Universe(find_home(config))
     rows = [
         (str(path), dated.kind, str(dated.as_of), len(dated.names), store.save(dated))
@@ -55,8 +54,6 @@ def import_lists(
 @universe.command("list")
 def list_lists(config: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
     """List what has been imported."""
-    from ...replay.universe.store import Universe
-
     store = Universe(find_home(config))
     rows = [
         (kind, str(as_of), len(store.load(kind, as_of).names))
@@ -80,10 +77,6 @@ def show(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show what books are told of each name on one day."""
-    from ...core.market.listing import index_key
-    from ...daemon.settings import load_settings
-    from ...replay.universe.store import Universe
-
     settings, day = load_settings(config), day or _today()
     store = Universe(settings.home)
     if not store.dates():
@@ -121,6 +114,4 @@ def _no_lists(folder: Path) -> str:
 
 
 def _today() -> date:
-    from ...core.times import day_of
-
     return day_of(time.time())

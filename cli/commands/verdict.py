@@ -14,6 +14,7 @@ from ..options import (
     read_run,
 )
 from ..output import console, print_rows
+lazy from ...evaluation.verdict import Verdict, verdicts
 
 SHOWN = ("book", "days", "net", "net_bps", "low_bps", "high_bps", "verdict", "evidence")
 
@@ -26,8 +27,6 @@ def verdict(
     config: ConfigOption = None,
 ) -> None:
     """Say whether each book pays, loses or is unproven. It is safe to ask every day."""
-    from ...evaluation.verdict import Verdict, verdicts
-
     journal = journal_path(journal, config)
     home = home_for(journal, config)
     with read_run(journal, run) as reader:

@@ -4,17 +4,14 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import structlog
 from pydantic import SecretStr
+lazy from apprise import Apprise
 
 from ...core.errors import InputError
 from ...journal.writer import Journal
 from ..tasks import in_thread
-
-if TYPE_CHECKING:
-    pass
 
 MAX_WAITING = 1000
 MAX_IN_ONE_MESSAGE = 20
@@ -29,11 +26,9 @@ class Target:
     """One place that alerts go. Only its service's name and a hash are ever shown or stored."""
 
     def __init__(self, number: int, url: SecretStr) -> None:
-        from apprise import Apprise
-
         for library in ("apprise", "urllib3"):  # both log URLs, which hold tokens
             logging.getLogger(library).setLevel(logging.CRITICAL + 1)
-        self._apprise: Apprise = Apprise()
+        self._apprise = Apprise()
         if not self._apprise.add(url.get_secret_value()):
             raise InputError(
                 f"alerts.urls: entry {number} is not a URL that Apprise knows. docs/live.md shows "

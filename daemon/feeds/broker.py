@@ -1,5 +1,6 @@
 """A connection to an MQTT broker."""
 
+import asyncio
 import logging
 import socket
 import ssl
@@ -61,6 +62,8 @@ class Connector:
             async with client:
                 yield client
         except aiomqtt.MqttError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None  # a failed goodbye is no reason to retry
             if isinstance(error, MqttConnectError) and str(error.rc) in REFUSED_LOGINS:
                 raise LoginNeeded(
                     f"The broker at {broker.address} refused the login. Check its username "

@@ -1,7 +1,6 @@
 """The feed that the settings name. Each kind's libraries load only if it is chosen."""
 
 from datetime import date
-from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ..settings import Settings
@@ -9,9 +8,12 @@ from .broker import Connector
 from .intake import Feed
 from .mqtt import MqttFeed
 from .settings import FeedSettings, KiteSettings, MqttFeedSettings, OpenAlgoSettings
-
-if TYPE_CHECKING:
-    from .candles import Archive
+lazy from .candles import Archive
+lazy from .kite.api import KiteApi
+lazy from .kite.feed import KiteFeed
+lazy from .openalgo.api import OpenAlgoApi
+lazy from .openalgo.feed import OpenAlgoFeed
+lazy from .upstox import UpstoxApi
 
 
 def feed_settings(settings: Settings) -> FeedSettings:
@@ -28,20 +30,12 @@ def make_feed(settings: Settings, client_id: str) -> Feed:
     if isinstance(feed, MqttFeedSettings):
         return MqttFeed(Connector(feed, settings.folder), client_id)
     if isinstance(feed, KiteSettings):
-        from .kite.feed import KiteFeed
-
         return KiteFeed(feed, settings.home, settings.folder)
-    from .openalgo.feed import OpenAlgoFeed
-
     return OpenAlgoFeed(feed, settings.home, settings.folder)
 
 
 def make_archive(settings: Settings, source: str | None, today: date) -> Archive:
     """Return the source of history that `--source` names, or else the feed's broker."""
-    from .kite.api import KiteApi
-    from .openalgo.api import OpenAlgoApi
-    from .upstox import UpstoxApi
-
     feed = settings.feed
     if source == "upstox":
         return UpstoxApi(settings.upstox, settings.folder, today)

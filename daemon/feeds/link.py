@@ -6,7 +6,7 @@ import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -26,7 +26,6 @@ REQUEST_SPACING_SECONDS = 0.35  # Kite and OpenAlgo allow three history requests
 RETRY_SECONDS = (1, 2, 4)
 MAX_REPLY_BYTES = 50_000_000
 
-Shape = TypeVar("Shape")
 
 quiet = logging.getLogger("costwall.websocket")
 quiet.disabled = True  # it would log the address, which holds Kite's token
@@ -108,7 +107,9 @@ class Link:
                 return f"HTTP {reply.status_code}, {self.safe(words)}"
         return f"HTTP {reply.status_code}, {reply.reason_phrase}"
 
-    def data(self, reply: httpx.Response, shape: type[Shape], *, strict: bool = True) -> Shape:
+    def data[Shape](
+        self, reply: httpx.Response, shape: type[Shape], *, strict: bool = True
+    ) -> Shape:
         """Return what a reply holds under "data", as every broker here has it."""
         found = fields(reply)
         if found.get("status") == "error":

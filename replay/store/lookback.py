@@ -11,6 +11,7 @@ from ...core.market.history import DaySummary, prices_only
 from ...core.rules.market import Rules
 from ...core.times import SECONDS_PER_DAY
 from .folder import FOLDER_NAME, StoreFolder
+lazy from ..source import read_daily  # Arrow is large, and most books do not need it
 
 
 class StoredBars:
@@ -49,8 +50,6 @@ class StoredBars:
         paths = StoreFolder(self._folder).files(SECONDS_PER_DAY, first)
         files = [(path, path.stat().st_mtime_ns) for path in paths]
         if not set(files) <= set(self._files):
-            from ..source import read_daily  # Arrow is large, and most books do not need it
-
             self._days, self._files = list(read_daily([self._folder], rules, first=first)), files
         return self._days
 

@@ -105,7 +105,7 @@ def _symbols(table: Table) -> list[str]:
     symbols, series = table.text("symbol"), table.text("series")
     if wrong := [code for code in series if not re.fullmatch("[A-Za-z0-9]{2}|-?", code)]:
         raise Unreadable(f"{wrong[0][:40]!r} is not a series, such as EQ. Correct that cell.")
-    return list(map(ticker, symbols, series))
+    return list(map(ticker, symbols, series, strict=True))
 
 
 def _series(table: Table) -> list[str]:

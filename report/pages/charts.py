@@ -58,7 +58,7 @@ class Plot:
         self._add("dots", tone, "".join(f"M{across:g} {up:g}h0" for across, up in points), name)
 
     def columns(self, x: ArrayLike, y: ArrayLike, width: float, tone: str, name: str = "") -> None:
-        tops = _known(self._points(np.subtract(x, width / 2), y))
+        tops = _known(self._points(np.asarray(x, float) - width / 2, y))
         wide, floor = 100 * width / (self.x.high - self.x.low), 100 - self.y.percent(0)
         path = "".join(
             f"M{left:.2f} {floor:.1f}V{top:.1f}h{wide:.2f}V{floor:.1f}z"
