@@ -11,6 +11,7 @@ lazy from apprise import Apprise
 
 from ...core.errors import InputError
 from ...journal.writer import Journal
+from ..backoff import Backoff
 from ..tasks import in_thread
 
 MAX_WAITING = 1000
@@ -81,7 +82,7 @@ class Outbox:
 
     async def deliver_to(self, target: Target) -> None:
         """Send what is waiting as one message, and try again more slowly if that fails."""
-        pause_seconds = SPACING_SECONDS
+        backoff = Backoff(2 * SPACING_SECONDS, LONGEST_RETRY_SECONDS)
         while True:
             self._added[target.id].clear()
             waiting = self._db.execute(
@@ -96,8 +97,9 @@ class Outbox:
             if await target.send(f"costwall: {titles[0]}{more}", "\n\n".join(bodies)):
                 sent = "DELETE FROM live_outbox WHERE target = ? AND id <= ?"
                 self._db.execute(sent, (target.id, ids[-1]))
+                backoff.reset()
                 pause_seconds = SPACING_SECONDS
             else:
-                pause_seconds = min(2 * pause_seconds, LONGEST_RETRY_SECONDS)
+                pause_seconds = round(backoff.next_seconds())
                 log.warning("an alert was not sent", to=target.name, retry_seconds=pause_seconds)
             await asyncio.sleep(pause_seconds)

@@ -10,8 +10,9 @@ import structlog
 
 from ...core.records import Fill, RankedName, Record
 from ...journal.writer import Journal
+from ..backoff import Backoff
 from .broker import Connector
-from .intake import FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, FeedDown, LoginNeeded
+from .intake import FeedDown, LoginNeeded
 
 MAX_WAITING = 10_000
 OFFLINE = b'{"stopped":true}'
@@ -40,13 +41,13 @@ class Broadcaster:
             self._queue(None)
 
     async def run(self) -> None:
-        retry_seconds = FIRST_RETRY_SECONDS
+        backoff = Backoff()
         will = aiomqtt.Will(self._topic("status"), OFFLINE, qos=1, retain=True)
         record = None
         while True:
             try:
                 async with self._connector.connect(will=will) as client:
-                    retry_seconds = FIRST_RETRY_SECONDS
+                    backoff.reset()
                     try:
                         while True:
                             await self._send(client, record)
@@ -56,8 +57,7 @@ class Broadcaster:
                         raise
             except (FeedDown, LoginNeeded) as error:
                 log.warning("cannot broadcast", cause=str(error))
-                await asyncio.sleep(retry_seconds)
-                retry_seconds = min(2 * retry_seconds, LONGEST_RETRY_SECONDS)
+                await asyncio.sleep(backoff.next_seconds())
 
     def _queue(self, record: RankedName | Fill | None) -> None:
         if self._waiting.full():

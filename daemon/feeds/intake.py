@@ -1,7 +1,6 @@
 """What every feed hands its bars to. It screens them, and keeps the feed connected."""
 
 import asyncio
-import random
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import date
 from typing import Protocol
@@ -17,12 +16,11 @@ from ...core.rules.market import Session
 from ...core.times import day_of, local
 from ...runner.loop import Delivery
 from ..alerts.alerter import Alerter
+from ..backoff import Backoff
 from ..live.loop import LiveLoop
 from ..tasks import stop
 from .settings import FeedTiming
 
-FIRST_RETRY_SECONDS = 0.25
-LONGEST_RETRY_SECONDS = 30
 LOGIN_RETRY_SECONDS = 300
 BRIEF_OUTAGE_SECONDS = 30
 
@@ -74,7 +72,7 @@ class Intake:
         self._runner = runner
         self._timing = timing
         self._connection: asyncio.Task[None] | None = None
-        self._retry_seconds = FIRST_RETRY_SECONDS
+        self._backoff = Backoff()
         self._down_since: float | None = now()
         self._first_bar_due = 0.0
 
@@ -118,8 +116,7 @@ class Intake:
                 log.warning("the feed is down", cause=str(failure))
                 if self.now() - self._down_since >= BRIEF_OUTAGE_SECONDS:
                     self.alerter.begin("feed_down", f"Cannot reach {feed.source}: {failure}.")
-                await asyncio.sleep(self._retry_seconds * random.uniform(0.8, 1.2))
-                self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
+                await asyncio.sleep(self._backoff.next_seconds())
 
     async def deliver(
         self, events: Iterable[Event], *, whole: bool, acknowledge: Callable[[], None] | None = None
@@ -130,7 +127,7 @@ class Intake:
             passed: list[Event] = self._screen(event) if isinstance(event, Bars) else [event]
             screened += passed
             self._latest_day = max(self._trading_days(passed), default=self._latest_day)
-        self._retry_seconds = FIRST_RETRY_SECONDS
+        self._backoff.reset()
         if self.before_first_bars and (days := self._trading_days(screened)):
             await self.before_first_bars(days[0])
             self.before_first_bars = None

@@ -16,6 +16,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from ...core.errors import InputError
+from ..backoff import Backoff
 from .intake import FeedDown, LoginNeeded
 from .messages import MAX_MESSAGE_BYTES
 from .refusals import printable
@@ -23,7 +24,7 @@ from .settings import LOOPBACK, ApiSettings
 
 TIMEOUT_SECONDS = 30
 REQUEST_SPACING_SECONDS = 0.35  # Kite and OpenAlgo allow three history requests a second
-RETRY_SECONDS = (1, 2, 4)
+ATTEMPTS = 4
 MAX_REPLY_BYTES = 50_000_000
 
 
@@ -76,8 +77,9 @@ class Link:
         `is_final` picks out the server's errors that no repeat can mend.
         """
         clock = asyncio.get_running_loop().time
-        for pause in (0, *RETRY_SECONDS):
-            turn = max(self._next_request, clock() + pause)
+        backoff = Backoff(first_seconds=1)
+        for attempt in range(ATTEMPTS):
+            turn = max(self._next_request, clock() + (backoff.next_seconds() if attempt else 0))
             self._next_request = turn + max(spacing_seconds, REQUEST_SPACING_SECONDS)
             await asyncio.sleep(turn - clock())
             try:

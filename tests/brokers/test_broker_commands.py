@@ -135,7 +135,7 @@ def test_the_redirect_is_read_as_people_paste_it():
 
 @both_brokers
 async def test_a_certificate_is_refused_until_its_authority_is_named(tmp_path, kind, monkeypatch):
-    monkeypatch.setattr("costwall.daemon.feeds.link.RETRY_SECONDS", ())
+    monkeypatch.setattr("costwall.daemon.feeds.link.ATTEMPTS", 1)
     options = "req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key.pem -out ca.pem -addext"
     command = [program("openssl"), *options.split(), "subjectAltName=IP:127.0.0.1"]
     subprocess.run(command, check=True, capture_output=True)  # noqa: ASYNC221
