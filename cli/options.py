@@ -10,8 +10,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-lazy from ..daemon.home import JOURNAL_NAME, LIVE_JOURNAL_NAME, find_home
-lazy from ..journal.format import LEDGER_NAME
+lazy from ..daemon.home import journals_by_age
 lazy from ..journal.reader import Reader, read_journal
 
 
@@ -48,39 +47,20 @@ ToOption = Annotated[
 FormatOption = Annotated[Format, Option("--format", help="CSV and JSON hold every row and column.")]
 
 
-def live_journal_path(journal: Path | None, config: Path | None) -> Path:
-    return journal or find_home(config) / LIVE_JOURNAL_NAME
-
-
 def journal_path(journal: Path | None, config: Path | None) -> Path:
     """Return the journal named, or else whichever of the two in `home` was written last."""
     if journal:
         return journal
-    both = [find_home(config) / name for name in (LIVE_JOURNAL_NAME, JOURNAL_NAME)]
-    older, newer = sorted(both, key=_last_written)
+    older, newer = journals_by_age(config)
     if older.exists():
         print(f"Reading {newer}. --journal {older} reads the other.", file=sys.stderr)
     return newer
 
 
 @contextmanager
-def read_run(journal: Path, run: int | None) -> Iterator[Reader]:
+def read_run(journal: Path | None, config: Path | None, run: int | None = None) -> Iterator[Reader]:
     """Open a journal, and say which of its replays is shown."""
-    with read_journal(journal, run) as reader:
-        if replays := reader.query(
-            "SELECT count(*) FROM log_runs WHERE mode = 'replay'"
-        ).fetchone()[0]:
+    with read_journal(journal_path(journal, config), run) as reader:
+        if replays := reader.query("SELECT count(*) FROM runs WHERE mode = 'replay'").fetchone()[0]:
             print(f"Showing run {reader.run} of {replays:,}.", file=sys.stderr)
         yield reader
-
-
-def home_for(journal: Path, config: Path | None) -> Path:
-    """A journal that lies beside a ledger of trials is in a home, and is judged by that ledger."""
-    in_a_home = config is None and (journal.parent / LEDGER_NAME).exists()
-    return journal.parent if in_a_home else find_home(config)
-
-
-def _last_written(journal: Path) -> float:
-    # A reader leaves an empty write-ahead log behind, which is no sign of writing.
-    stats = [path.stat() for path in (journal, Path(f"{journal}-wal")) if path.exists()]
-    return max((stat.st_mtime for stat in stats if stat.st_size), default=0)

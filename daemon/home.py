@@ -8,6 +8,7 @@ from platformdirs import user_data_path
 
 from ..core.errors import InputError
 from ..core.toml import parse_toml
+lazy from ..journal.format import LEDGER_NAME
 
 CONFIG_NAME = "config.toml"
 JOURNAL_NAME, LIVE_JOURNAL_NAME = "journal.sqlite", "live.sqlite"
@@ -35,6 +36,22 @@ def find_home(config: Path | None) -> Path:
     return default_home()
 
 
+def live_journal_path(journal: Path | None, config: Path | None) -> Path:
+    return journal or find_home(config) / LIVE_JOURNAL_NAME
+
+
+def journals_by_age(config: Path | None) -> list[Path]:
+    """Return the two journals in `home`, with the one that was written last at the end."""
+    home = find_home(config)
+    return sorted([home / LIVE_JOURNAL_NAME, home / JOURNAL_NAME], key=_last_written)
+
+
+def home_for(journal: Path, config: Path | None) -> Path:
+    """A journal that lies beside a ledger of trials is in a home, and is judged by that ledger."""
+    in_a_home = config is None and (journal.parent / LEDGER_NAME).exists()
+    return journal.parent if in_a_home else find_home(config)
+
+
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
@@ -48,3 +65,9 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     return parse_toml(read_text(path), str(path))
+
+
+def _last_written(journal: Path) -> float:
+    # A reader leaves an empty write-ahead log behind, which is no sign of writing.
+    stats = [path.stat() for path in (journal, Path(f"{journal}-wal")) if path.exists()]
+    return max((stat.st_mtime for stat in stats if stat.st_size), default=0)

@@ -15,12 +15,12 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from ..core.errors import InputError
+from ..daemon.control import read_status
 from ..journal.reader import Reader, read_journal
 from .pages.gauges import prometheus_text
 from .pages.live import live_page, state_of
 from .pages.render import render_page
 from .pages.report import report_page
-from .status import read_status
 
 LOOPBACK = "127.0.0.1"
 # Another site can point its own name at loopback, but cannot make a browser send one of these.

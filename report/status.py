@@ -1,40 +1,10 @@
-"""The state of a live run, as its daemon last wrote it."""
+"""The state of a live run, in words."""
 
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import msgspec
 
 from ..core.times import local
-from ..daemon.live.status import STATE_NAME, BookStatus, LiveStatus
-from ..journal.reader import Reader
-
-UNACKNOWLEDGED = "FROM all_alarms WHERE run = :run AND NOT acknowledged AND kind != 'recovered'"
-
-
-@dataclass(frozen=True)
-class Status:
-    live: LiveStatus
-    running: bool
-    unacknowledged_alarms: int
-
-    @property
-    def healthy(self) -> bool:
-        feed = self.live.feed
-        return self.running and (feed.connected or feed.resting) and not feed.stale
-
-
-def read_status(journal: Reader) -> Status | None:
-    """Return None for a journal that has only replays."""
-    row = journal.query(
-        "SELECT json FROM live_state WHERE name = :name", name=STATE_NAME
-    ).fetchone()
-    if row is None:
-        return None
-    live = msgspec.json.decode(row[0], type=LiveStatus)
-    (alarms,) = journal.query(f"SELECT count(*) {UNACKNOWLEDGED}").fetchone()
-    return Status(live, live.is_running(time.time()), alarms)
+from ..daemon.control import Status
+from ..daemon.live.status import BookStatus
 
 
 def describe_status(status: Status) -> Iterator[str]:

@@ -5,15 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ..app import RESULTS, app
-from ..options import (
-    ConfigOption,
-    Format,
-    FormatOption,
-    JournalOption,
-    RunOption,
-    journal_path,
-    read_run,
-)
+from ..options import ConfigOption, Format, FormatOption, JournalOption, RunOption, read_run
 from ..output import console, print_rows
 lazy from ...evaluation.compare import Standing, compare_books
 
@@ -29,7 +21,7 @@ def compare(
     config: ConfigOption = None,
 ) -> None:
     """Say which books may be the best, and the chance that each is."""
-    with read_run(journal_path(journal, config), run) as reader:
+    with read_run(journal, config, run) as reader:
         comparison = compare_books(reader, books or ())
     print_rows(Standing._fields, comparison.standings, form)
     if form is Format.TABLE:

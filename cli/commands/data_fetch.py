@@ -12,10 +12,9 @@ from ..app import data
 from ..options import ConfigOption, ToOption, parse_date
 lazy from ...core.times import day_of
 lazy from ...daemon.feeds.factory import make_archive
-lazy from ...daemon.feeds.fetching import Fetched, Fetcher, finished_sessions
+lazy from ...daemon.feeds.fetching import Fetched, Fetcher, finished_sessions, first_day_offered
 lazy from ...daemon.feeds.refusals import explain_refusals, name_some
-lazy from ...daemon.feeds.settings import TickFeedSettings
-lazy from ...daemon.feeds.watchlist import chosen_symbols
+lazy from ...daemon.feeds.watchlist import symbols_to_fetch
 lazy from ...daemon.settings import load_settings
 lazy from ..output import progress_bar
 
@@ -55,19 +54,12 @@ def fetch(
     settings, now = load_settings(config), time.time()
     archive = make_archive(settings, source and source.lower(), day_of(now))
     named = [*filter(None, map(str.strip, ",".join(symbols or []).upper().split(",")))]
-    if not (named or index) and isinstance(feed := settings.feed, TickFeedSettings):
-        named, index = list(feed.symbols), feed.index
-    if not (names := chosen_symbols(named, index, settings.home, day_of(now))):
-        raise InputError("Name the symbols to fetch, or an --index, or give the feed some.")
-    if first < (begins := archive.first_days.get(seconds, first)):
-        notice = f"{archive.source} has no {interval} bars before {begins}."
-        if last and last < begins:
-            raise InputError(f"{notice} Choose later dates, or another --interval or --source.")
-        print(notice)
-        first = begins
+    names = symbols_to_fetch(named, index, settings, day_of(now))
+    if first < (begins := first_day_offered(archive, seconds, interval, first, last)):
+        print(f"{archive.source} has no {interval} bars before {begins}.")
 
     rules = settings.load_rules()
-    sessions = finished_sessions(rules, first, last, now)
+    sessions = finished_sessions(rules, begins, last, now)
     fetcher = Fetcher(archive, settings.home, rules, seconds, names, sessions)
     try:
         with progress_bar("Fetching") as progress:
@@ -76,7 +68,7 @@ def fetch(
         if fetcher.result.requests:
             _report(f"Stopped partway with {archive.source}.", fetcher.result)
         raise
-    _report(f"Fetched {first} to {sessions[-1].day} from {archive.source}.", result)
+    _report(f"Fetched {begins} to {sessions[-1].day} from {archive.source}.", result)
     if result.refused:
         others = " The other names are stored." if len(result.refused) < len(names) else ""
         raise InputError(f"{archive.source} refused {explain_refusals(result.refused)}{others}")

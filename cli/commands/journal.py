@@ -15,7 +15,6 @@ from ..options import (
     JournalOption,
     RunOption,
     ToOption,
-    journal_path,
     parse_date,
     read_run,
 )
@@ -56,7 +55,7 @@ def _add_view_command(view: str, summary: str, table_columns: str) -> None:
         run: RunOption = None,
         config: ConfigOption = None,
     ) -> None:
-        with read_run(journal_path(journal, config), run) as reader:
+        with read_run(journal, config, run) as reader:
             print_cursor(reader.view(view, book, first, last), form, table_columns.split())
 
 
@@ -69,7 +68,7 @@ def runs(
     journal: JournalOption = None, form: FormatOption = Format.TABLE, config: ConfigOption = None
 ) -> None:
     """Every run, with its settings, code version and data fingerprint."""
-    with read_run(journal_path(journal, config), None) as reader:
+    with read_run(journal, config) as reader:
         shown = [
             "run",
             "mode",
@@ -87,7 +86,7 @@ def summary(
     journal: JournalOption = None, run: RunOption = None, config: ConfigOption = None
 ) -> None:
     """The summary that a replay ends with."""
-    with read_run(journal_path(journal, config), run) as reader:
+    with read_run(journal, config, run) as reader:
         print_summary(reader)
 
 
@@ -101,7 +100,7 @@ def why(
     config: ConfigOption = None,
 ) -> None:
     """Follow one name through one day, from its rank to its last paisa."""
-    with read_run(journal_path(journal, config), run) as reader:
+    with read_run(journal, config, run) as reader:
         for name, lines in explain(reader, symbol, day, book).items():
             console().print(f"{name}: {symbol} on {day}", style="bold")
             console().print("\n".join(f"  {line}" for line in lines))
@@ -115,5 +114,5 @@ def sql(
     config: ConfigOption = None,
 ) -> None:
     """Run one read-only SQL query."""
-    with read_run(journal_path(journal, config), None) as reader, reader.users_query(query) as rows:
+    with read_run(journal, config) as reader, reader.users_query(query) as rows:
         print_cursor(rows, form)

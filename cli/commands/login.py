@@ -3,12 +3,16 @@
 import sys
 lazy import asyncio
 
-from ...core.errors import InputError
 from ..app import LIVE, group
 from ..options import ConfigOption
-lazy from ...daemon.feeds.kite.login import TokenFile, exchange, login_page, request_token_in
+lazy from ...daemon.feeds.kite.login import (
+    TokenFile,
+    exchange,
+    kite_settings,
+    login_page,
+    request_token_in,
+)
 lazy from ...daemon.feeds.link import Link
-lazy from ...daemon.feeds.settings import KiteSettings
 lazy from ...daemon.settings import load_settings
 
 login = group("login", "Log in to a broker for its market data.", LIVE)
@@ -18,11 +22,7 @@ login = group("login", "Log in to a broker for its market data.", LIVE)
 def kite(config: ConfigOption = None) -> None:
     """Get today's Kite token. A running daemon takes it up at once."""
     settings = load_settings(config)
-    if not isinstance(feed := settings.feed, KiteSettings):
-        raise InputError(
-            'The settings name no Kite feed. Give [feed] kind = "kite", an api_key and an '
-            "api_secret (docs/brokers.md)."
-        )
+    feed = kite_settings(settings.feed)
     link, token_file = Link(feed, settings.folder), TokenFile(settings.home)
     print(f"Open this in any browser, and log in:\n\n    {login_page(feed)}\n", flush=True)
     print("Paste the address that it sends you to: ", end="", file=sys.stderr, flush=True)

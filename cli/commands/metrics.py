@@ -13,11 +13,11 @@ from ..options import (
     Format,
     JournalOption,
     RunOption,
-    home_for,
     journal_path,
     read_run,
 )
 from ..output import console, print_rows
+lazy from ...daemon.home import home_for
 lazy from ...evaluation.metrics import Metrics, book_metrics
 lazy from ...evaluation.slices import Slice
 lazy from ...evaluation.verdict import Verdict, verdicts
@@ -49,7 +49,7 @@ def metrics(
     """Show Sharpe, drawdown, hit rate, a placebo, deciles, and results by name and time."""
     journal = journal_path(journal, config)
     home = home_for(journal, config)
-    with read_run(journal, run) as reader:
+    with read_run(journal, config, run) as reader:
         names = reader.books()
         if book is not None and book not in names:
             raise InputError(f"Run {reader.run} has no book '{book}'. It has: {', '.join(names)}.")

@@ -11,7 +11,6 @@ lazy from rich.live import Live
 lazy from rich.text import Text
 
 from ...core.errors import InputError
-from ...journal.reader import read_journal
 from ..app import LIVE, app, group
 from ..options import (
     BookOption,
@@ -20,17 +19,18 @@ from ..options import (
     FormatOption,
     JournalOption,
     journal_path,
-    live_journal_path,
     parse_date,
 )
 from ..output import console, print_cursor
+lazy from ...daemon import control
 lazy from ...daemon.alerts.outbox import load_targets
-lazy from ...daemon.live.commands import BookAction, Request, queue
+lazy from ...daemon.home import live_journal_path
+lazy from ...daemon.live.commands import BookAction, Request
 lazy from ...daemon.settings import load_settings
-lazy from ...report.status import UNACKNOWLEDGED, Status, describe_status, read_status
+lazy from ...journal.reader import read_journal
+lazy from ...report.status import describe_status
 
 WATCH_SECONDS = 2
-ANSWER_SECONDS = 10
 
 alarms = group("alarms", "List, acknowledge and test alarms.", LIVE)
 calendar = group("calendar", "Change the trading calendar at short notice.", LIVE)
@@ -45,7 +45,7 @@ def status(
     """Show the daemon, its feed, its books and their positions."""
 
     def text() -> str:
-        return "\n".join(describe_status(_status(live_journal_path(journal, config))))
+        return "\n".join(describe_status(control.live_status(live_journal_path(journal, config))))
 
     if not watch:
         print(text())
@@ -77,11 +77,7 @@ def close(
 ) -> None:
     """Declare a holiday that the calendar lacks."""
     path = live_journal_path(journal, config)
-    with read_journal(path) as reader:
-        later = "SELECT max(date) FROM log_market_days WHERE run = :run AND date >= :day"
-        if past := reader.query(later, day=str(day)).fetchone()[0]:
-            raise InputError(f"The journal has already closed {past}. Name a later day.")
-    _send(Request("close_day", day=day), path)
+    _send(control.holiday_request(path, day), path)
 
 
 @alarms.command("list")
@@ -93,7 +89,9 @@ def list_alarms(
 ) -> None:
     """List the alarms that nobody has acknowledged."""
     with read_journal(journal_path(journal, config)) as reader:
-        rows = reader.view("alarms") if every else reader.query(f"SELECT * {UNACKNOWLEDGED}")
+        rows = (
+            reader.view("alarms") if every else reader.query(f"SELECT * {control.UNACKNOWLEDGED}")
+        )
         print_cursor(rows, form, ["id", "time", "kind", "message"])
 
 
@@ -108,12 +106,8 @@ def ack(
     if not ids and not every:
         raise InputError("Name the alarms by id, or pass --all.")
     path = live_journal_path(journal, config)
-    with read_journal(path) as reader:
-        waiting = [row["id"] for row in reader.query(f"SELECT id {UNACKNOWLEDGED}")]
-    if unknown := set(ids or ()) - set(waiting):
-        raise InputError(f"No alarm {min(unknown)} is waiting. `costwall alarms list` shows them.")
-    if waiting:
-        _send(Request("acknowledge", alarms=ids or waiting), path)
+    if request := control.acknowledgement(path, ids or ()):
+        _send(request, path)
     else:
         print("No alarm is waiting.")
 
@@ -131,24 +125,8 @@ def test(config: ConfigOption = None) -> None:
     raise typer.Exit(int(failed))
 
 
-def _status(journal: Path) -> Status:
-    with read_journal(journal) as reader:
-        reader.require_live()
-        if (current := read_status(reader)) is None:
-            raise InputError("The daemon has not finished its first start. Try again in a moment.")
-    return current
-
-
 def _send(request: Request, journal: Path) -> None:
-    current = _status(journal)
-    if request.book is not None and request.book not in current.live.books:
-        books = ", ".join(current.live.books)
-        raise InputError(f"The daemon has no book '{request.book}'. It has: {books}.")
-    waiting = queue(journal, request)
-    give_up = time.monotonic() + ANSWER_SECONDS * current.running
-    while waiting.exists() and time.monotonic() < give_up:
-        time.sleep(0.05)
-    if waiting.exists():
-        print("Queued. The daemon is not answering, and will do it first when it starts.")
-    else:
+    if control.send(request, journal):
         print("Done, and journaled.")
+    else:
+        print("Queued. The daemon is not answering, and will do it first when it starts.")

@@ -10,11 +10,9 @@ from ...core.errors import InputError
 from ..app import LIVE, app
 from ..options import ConfigOption, FromOption, ToOption
 from ..reading import History, reads_history
-lazy from ...core.market.daily_bars import is_daily, shows_trading
-lazy from ...daemon.feeds.publishing import choose_broker
+lazy from ...daemon.feeds.publishing import choose_broker, days_to_publish
 lazy from ...daemon.feeds.publishing import publish as play
 lazy from ...daemon.settings import load_settings
-lazy from ...replay.source import holds_daily_bars, read_daily, read_days
 lazy from ..output import progress_bar
 
 
@@ -38,9 +36,7 @@ def publish(
     connector = choose_broker(url, settings)
     with progress_bar("Publishing") as progress:
         paths, rules = history.paths(settings.home), settings.load_rules()
-        read = read_daily if holds_daily_bars(paths, rules, history.options) else read_days
-        days = read(paths, rules, history.options, first=first, last=last, progress=progress)
-        days = (day for day in days if not is_daily(day) or shows_trading(day))
+        days = days_to_publish(paths, rules, history.options, first, last, progress)
         intervals = asyncio.run(play(days, connector, speed, per_symbol=per_symbol))
     print(f"Published {intervals:,} intervals to {connector.broker.address}")
 

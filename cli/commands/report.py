@@ -5,11 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from ...core.errors import InputError
 from ..app import RESULTS, app
-from ..options import ConfigOption, JournalOption, RunOption, home_for, journal_path, read_run
-lazy from ...core.atomic import replacing
-lazy from ...report.pages.report import report_page
+from ..options import ConfigOption, JournalOption, RunOption, journal_path, read_run
+lazy from ...daemon.home import home_for
+lazy from ...report.pages.report import write_report
 
 
 @app.command(rich_help_panel=RESULTS)
@@ -24,17 +23,7 @@ def report(
 ) -> None:
     """Write the verdicts, charts and saved studies as one page that opens offline."""
     journal = journal_path(journal, config)
-    write_and_announce(journal, home_for(journal, config), out, run, books)
-
-
-def write_and_announce(
-    journal: Path, home: Path, out: Path, run: int | None = None, books: list[str] | None = None
-) -> None:
-    # A slip such as `--out journal.sqlite` must not replace the journal with a page.
-    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
-        raise InputError(f"--out {out} is not an HTML file's name. Name one such as report.html.")
-    with read_run(journal, run) as reader:
-        page = report_page(reader, home, books)
-    with replacing(out) as draft:
-        draft.write_text(page, encoding="utf-8")
+    home = home_for(journal, config)
+    with read_run(journal, config, run) as reader:
+        write_report(reader, home, out, books)
     print(f"Report: {out.resolve()}")

@@ -11,8 +11,9 @@ import typer
 from ...core.errors import InputError
 from ...daemon.home import CONFIG_NAME
 from ..app import LIVE, app
-from ..options import ConfigOption, JournalOption, journal_path, live_journal_path
+from ..options import ConfigOption, JournalOption, journal_path
 lazy from ...core.times import local
+lazy from ...daemon.home import live_journal_path
 lazy from ...daemon.live import verifying
 lazy from ...daemon.live.doctor import examine
 lazy from ...daemon.live.running import run_daemon

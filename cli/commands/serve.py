@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from ..app import LIVE, app
-from ..options import ConfigOption, JournalOption, home_for, journal_path
+from ..options import ConfigOption, JournalOption, journal_path
+lazy from ...daemon.home import home_for
 lazy from ...journal.reader import read_journal
 lazy from ...report.server import listen, make_app, run
 

@@ -7,20 +7,17 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ...core.errors import InputError
 from ...daemon.home import find_home
 from ..app import HISTORY, group
 from ..options import ConfigOption, Format, FormatOption, parse_date
 from ..output import console, print_rows
-lazy from ...core.market.listing import Action, index_key
 lazy from ...core.times import day_of
 lazy from ...daemon.settings import load_settings
 lazy from ...replay.universe.importing import ImportOptions, read_lists
 lazy from ...replay.universe.store import Universe
+lazy from ...replay.universe.terms import COLUMNS, terms_on
 
 universe = group("universe", "Import and inspect NSE's and Zerodha's lists of names.", HISTORY)
-
-SHOWN = ("symbol", "intraday", "derivatives", "tick", "band_percent", "indices", "now", "actions")
 
 
 @universe.command("import")
@@ -46,7 +43,9 @@ def import_lists(
     store = Universe(find_home(config))
     rows = [
         (str(path), dated.kind, str(dated.as_of), len(dated.names), store.save(dated))
-        for path, dated in read_lists(paths, ImportOptions(as_of or _today(), index, date_order))
+        for path, dated in read_lists(
+            paths, ImportOptions(as_of or day_of(time.time()), index, date_order)
+        )
     ]
     print_rows(("file", "list", "as_of", "names", "saved"), rows, form)
 
@@ -62,7 +61,7 @@ def list_lists(config: ConfigOption = None, form: FormatOption = Format.TABLE) -
     ]
     print_rows(("list", "as_of", "names"), rows, form)
     if not rows:
-        console(stderr=True).print(_no_lists(store.folder))
+        console(stderr=True).print(store.empty_notice)
 
 
 @universe.command()
@@ -77,41 +76,10 @@ def show(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show what books are told of each name on one day."""
-    settings, day = load_settings(config), day or _today()
-    store = Universe(settings.home)
-    if not store.dates():
-        raise InputError(_no_lists(store.folder))
-    store = Universe(settings.home, [*store.indices(), *filter(None, [index])])
-    listing = store.listing_for(day).overruled_by(settings.load_rules().stocks(day))
-    names = [symbol.strip().upper() for symbol in symbols or ()] or store.symbols(day)
-    rows = (
-        (
-            symbol,
-            listing.why_barred(symbol) or "yes",
-            listing.derivatives.get(symbol),
-            listing.ticks.get(symbol),
-            listing.band_percents.get(symbol),
-            " ".join(key for key, members in listing.indices.items() if symbol in members),
-            listing.renamed.get(symbol),
-            "; ".join(map(_describe, listing.actions.get(symbol, ()))),
+    settings, day = load_settings(config), day or day_of(time.time())
+    rows, later = terms_on(day, settings.home, settings.load_rules(), symbols or (), index)
+    print_rows(COLUMNS, rows, form)
+    if later:
+        console(stderr=True).print(
+            f"Some of this comes from lists dated after {day}, up to {later}."
         )
-        for symbol in names
-        if not index or symbol in listing.indices[index_key(index)]
-    )
-    print_rows(SHOWN, rows, form)
-    if listing.lists_dated:
-        note = f"Some of this comes from lists dated after {day}, up to {listing.lists_dated}."
-        console(stderr=True).print(note)
-
-
-def _describe(action: Action) -> str:
-    ratio = f"{action.before} to {action.after} shares" if action.before else "no known ratio"
-    return f"{action.ex_date} {action.kind}, {ratio}"
-
-
-def _no_lists(folder: Path) -> str:
-    return f"{folder} has no lists. `costwall universe import` adds them."
-
-
-def _today() -> date:
-    return day_of(time.time())

@@ -9,11 +9,11 @@ from ..options import (
     FormatOption,
     JournalOption,
     RunOption,
-    home_for,
     journal_path,
     read_run,
 )
 from ..output import console, print_rows
+lazy from ...daemon.home import home_for
 lazy from ...evaluation.verdict import Verdict, verdicts
 
 SHOWN = ("book", "days", "net", "net_bps", "low_bps", "high_bps", "verdict", "evidence")
@@ -29,7 +29,7 @@ def verdict(
     """Say whether each book pays, loses or is unproven. It is safe to ask every day."""
     journal = journal_path(journal, config)
     home = home_for(journal, config)
-    with read_run(journal, run) as reader:
+    with read_run(journal, config, run) as reader:
         books = verdicts(reader, home)
     rows = [
         [" ".join(cell) if isinstance(cell, list) else cell for cell in astuple(b)] for b in books

@@ -139,6 +139,19 @@ class Fetcher:
         self._to_add, self._to_replace, self._saved_at = [], [], time.monotonic()
 
 
+def first_day_offered(
+    archive: Archive, seconds: int, interval: str, first: date, last: date | None
+) -> date:
+    """Return `first`, or the later day on which the broker's history of this interval begins."""
+    begins = archive.first_days.get(seconds, first)
+    if first < begins and last and last < begins:
+        raise InputError(
+            f"{archive.source} has no {interval} bars before {begins}. Choose later dates, or "
+            "another --interval or --source."
+        )
+    return max(first, begins)
+
+
 def finished_sessions(rules: Rules, first: date, last: date | None, now: float) -> list[Session]:
     if first < EARLIEST:
         raise InputError(f"--from is before {EARLIEST}, and no history is that old. Check it.")

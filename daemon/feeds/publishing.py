@@ -2,13 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
 
 from pydantic import SecretStr, ValidationError
 
 from ...core.errors import InputError, Unavailable
 from ...core.market.bars import DayBars
+from ...core.market.daily_bars import shows_trading
+from ...core.rules.market import Rules
 from ...core.validation import explain
+from ...replay.reading.options import ReadOptions
+from ...replay.source import holds_daily_bars, read_daily, read_days
 from ..settings import Settings
 from ..tasks import stop
 from .broker import Connector
@@ -30,6 +36,21 @@ def choose_broker(url: str | None, settings: Settings) -> Connector:
         return Connector(Broker(url=SecretStr(url)))
     except ValidationError as error:
         raise explain(error, Broker, "publish") from None
+
+
+def days_to_publish(
+    paths: Sequence[Path],
+    rules: Rules,
+    options: ReadOptions,
+    first: date | None,
+    last: date | None,
+    progress: Callable[[float], None],
+) -> Iterable[DayBars]:
+    """Leave out a day whose daily bars show no trading, such as one with only a foreign close."""
+    if not holds_daily_bars(paths, rules, options):
+        return read_days(paths, rules, options, first=first, last=last, progress=progress)
+    days = read_daily(paths, rules, options, first=first, last=last, progress=progress)
+    return filter(shows_trading, days)
 
 
 async def publish(

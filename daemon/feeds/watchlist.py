@@ -1,6 +1,6 @@
 """The names to ask a broker for: those listed, and the members of an imported index."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from ...core.market.bars import VENDOR_MARKS
 from ...replay.universe.instruments import split_series
 from ...replay.universe.lists import INDEX_PREFIX, MOVED_SERIES, DatedList, Name
 from ...replay.universe.store import Universe
+from ..settings import Settings
 from .settings import MAX_STREAMED_NAMES, TickFeedSettings
 
 
@@ -21,6 +22,17 @@ def chosen_symbols(symbols: Iterable[str], index: str | None, home: Path, day: d
         renamed = universe.listing_for(day).renamed
         chosen |= {renamed.get(symbol, symbol) for symbol in universe.load(*members).names}
     return sorted(chosen)
+
+
+def symbols_to_fetch(
+    symbols: Sequence[str], index: str | None, settings: Settings, day: date
+) -> list[str]:
+    """With nothing named, take the names that the feed streams."""
+    if not (symbols or index) and isinstance(feed := settings.feed, TickFeedSettings):
+        symbols, index = feed.symbols, feed.index
+    if not (chosen := chosen_symbols(symbols, index, settings.home, day)):
+        raise InputError("Name the symbols to fetch, or an --index, or give the feed some.")
+    return chosen
 
 
 def streamed_symbols(settings: TickFeedSettings, home: Path, day: date) -> list[str]:

@@ -43,6 +43,10 @@ class Universe:
         """Open the lists with the indices that the books name."""
         return cls(home, filter(None, (spec.settings.index for spec in setup.books.values())))
 
+    @property
+    def empty_notice(self) -> str:
+        return f"{self.folder} has no lists. `costwall universe import` adds them."
+
     def dates(self) -> dict[str, list[date]]:
         """Return the dates on file for each kind of list, oldest first."""
         found: dict[str, list[date]] = {}

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from ..status import Status
+from ...daemon.control import Status
 
 
 def prometheus_text(status: Status | None) -> bytes:

@@ -5,10 +5,10 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...daemon.control import Status, read_status
 from ...evaluation.verdict import Verdict, verdicts
 from ...evaluation.wording import plural
 from ...journal.reader import Reader
-from ..status import Status, read_status
 from .render import render_page
 
 ALARMS_SHOWN = 20

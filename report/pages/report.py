@@ -5,6 +5,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from ...core.atomic import replacing
 from ...core.drift import WARM_UP_DAYS
 from ...core.errors import InputError
 from ...core.validation import nearest
@@ -29,6 +30,15 @@ CURVES_SHOWN = 200
 ALARMS_SHOWN = 200
 STUDY_ROWS_SHOWN = 200
 STUDIES_BYTES = 3_000_000
+
+
+def write_report(journal: Reader, home: Path, out: Path, books: list[str] | None = None) -> None:
+    # A slip such as `--out journal.sqlite` must not replace the journal with a page.
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
+        raise InputError(f"--out {out} is not an HTML file's name. Name one such as report.html.")
+    page = report_page(journal, home, books)
+    with replacing(out) as draft:
+        draft.write_text(page, encoding="utf-8")
 
 
 def report_page(

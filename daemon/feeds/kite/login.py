@@ -8,7 +8,7 @@ from ....core.atomic import replacing
 from ....core.errors import InputError, Unavailable
 from ..intake import FeedDown
 from ..link import Link, fields
-from ..settings import KEY, KiteSettings
+from ..settings import KEY, FeedSettings, KiteSettings
 
 TOKEN_NAME = "kite-token"
 HEADERS = {"X-Kite-Version": "3"}
@@ -31,9 +31,19 @@ class TokenFile:
             draft.write_text(token)
 
 
-def login_page(settings: KiteSettings) -> str:
-    if settings.api_secret is None:
+def kite_settings(feed: FeedSettings | None) -> KiteSettings:
+    """Return the feed's settings, if they have all that a login needs."""
+    if not isinstance(feed, KiteSettings):
+        raise InputError(
+            'The settings name no Kite feed. Give [feed] kind = "kite", an api_key and an '
+            "api_secret (docs/brokers.md)."
+        )
+    if feed.api_secret is None:
         raise InputError("feed.api_secret is missing. Copy it from your Kite Connect app's page.")
+    return feed
+
+
+def login_page(settings: KiteSettings) -> str:
     query = urlencode({"v": 3, "api_key": settings.api_key.get_secret_value()})
     return f"{settings.login_url}?{query}"
 
