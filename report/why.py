@@ -1,7 +1,7 @@
 """One name on one day, in words: from its rank to its last paisa."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 
 from ..core.errors import InputError
@@ -36,44 +36,45 @@ REASONS = {
 def explain(journal: Reader, symbol: str, day: date, book: str | None) -> dict[str, list[str]]:
     """Return each book's account of the name."""
     days = journal.view("days", book, day, day).fetchall()
-    books = [row["book"] for row in days] or [
-        row["book"]
-        for row in journal.query(
-            "SELECT book FROM log_decisions WHERE run = :run AND date = :date "
-            "AND book = coalesce(:book, book)",
-            date=str(day),
-            book=book,
-        )
-    ]
+    still_open = (  # such a day is in no view
+        "SELECT book FROM log_decisions "
+        "WHERE run = :run AND date = :date AND book = coalesce(:book, book)"
+    )
+    books = [row["book"] for row in days or journal.query(still_open, date=str(day), book=book)]
     if not books:
         raise InputError(f"Run {journal.run} has nothing on {day}. `journal days` lists its days.")
-    known = journal.query(
-        "SELECT symbol FROM log_ranked WHERE run = :run AND date = :date AND symbol = :symbol "
-        "COLLATE NOCASE ORDER BY symbol = :symbol DESC",
-        date=str(day),
-        symbol=symbol,
-    ).fetchone()
-    symbol = known["symbol"] if known else symbol.upper()
     return {name: list(_story(journal, date=str(day), book=name, symbol=symbol)) for name in books}
 
 
 def _story(journal: Reader, **keys: str) -> Iterator[str]:
     decision = journal.query(f"SELECT * FROM log_decisions WHERE {DAY}", **keys).fetchone()
-    forecast = journal.query(f"SELECT * FROM all_forecasts WHERE {NAME}", **keys).fetchone()
-    if unranked := journal.query(f"SELECT * FROM log_unranked WHERE {NAME}", **keys).fetchone():
-        yield f"Not ranked: {_reason(unranked['reason'])}."
+    ranked = _by_symbol(journal.query(f"SELECT * FROM all_forecasts WHERE {DAY}", **keys))
+    left_out = f"SELECT symbol, reason FROM all_skipped WHERE {DAY} AND stage = 'ranking'"
+    unranked = _by_symbol(journal.query(left_out, **keys))
+    symbol = keys["symbol"] = _spelling(keys["symbol"], ranked | unranked)
+    if symbol in unranked:
+        yield f"Not ranked: {_reason(unranked[symbol]['reason'])}."
     elif decision is None:
         yield "The book does not decide on this day."
     elif decision["status"] != "ranked":
         yield f"Nothing was ranked: {decision['cause']}."
-    elif forecast is None:
-        yield f"Not ranked: there was no bar for {keys['symbol']} before the decision."
+    elif symbol not in ranked:
+        yield f"Not ranked: there was no bar for {symbol} before the decision."
     else:
-        (ranked,) = journal.query(f"SELECT count(*) FROM log_ranked WHERE {DAY}", **keys).fetchone()
-        yield from _forecast_lines(forecast, ranked)
+        yield from _forecast_lines(ranked[symbol], len(ranked))
         yield from _order_lines(journal, "{book}/{date}/{symbol}".format(**keys), keys["date"])
         if trade := journal.query(f"SELECT * FROM all_trades WHERE {NAME}", **keys).fetchone():
             yield from _trade_lines(trade)
+
+
+def _by_symbol(rows: sqlite3.Cursor) -> dict[str, sqlite3.Row]:
+    return {row["symbol"]: row for row in rows}
+
+
+def _spelling(typed: str, known: Collection[str]) -> str:
+    """Take the name as typed if it is known, and otherwise in whichever case the journal has it."""
+    alike = (symbol for symbol in known if symbol.upper() == typed.upper())
+    return typed if typed in known else next(alike, typed.upper())
 
 
 def _forecast_lines(forecast: sqlite3.Row, ranked: int) -> Iterator[str]:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.market.bars import BPS, RUPEE
+from ...core.market.bars import BPS
 from ...core.trading.orders import WALKED
+from ...core.trading.settings import BookSettings
+from ...evaluation.curves import profit_curves
 from ...evaluation.metrics import Metrics, book_metrics
 from ...evaluation.slices import Slice
-from ...evaluation.verdict import Verdict, series_of
+from ...evaluation.totals import Moves
+from ...evaluation.verdict import Verdict
 from ...journal.book_record import BookRecord
 from ...journal.reader import BOOK, Reader
 from ...journal.views import COST_LINES
-from ..summary import BookSummary, Moves, summarise_book
+from ..summary import BookSummary, summarise_book
 from .axes import date_axis, name_axis, number_axis
 from .charts import Bar, BarChart, Plot
 from .drift_charts import DriftChart, book_drift
@@ -44,6 +47,11 @@ class BookPart:
     drift: list[DriftChart]
     traded: TradeCharts | None
     equity_and_drawdown: tuple[Plot, Plot] | None
+
+    @property
+    def settings(self) -> BookSettings:
+        """As they were journaled, and unchecked, since an older release may have written them."""
+        return BookSettings.model_construct(**self.record.settings)
 
 
 def book_part(journal: Reader, record: BookRecord, verdict: Verdict) -> BookPart:
@@ -86,10 +94,7 @@ def _against_the_wall(moves: Moves) -> BarChart:
 
 def _equity_and_drawdown(record: BookRecord) -> tuple[Plot, Plot]:
     dates = [day.date for day in record.days]
-    series = series_of(record)
-    net, costs = (np.cumsum([0, *series.on(dates, column)]) / RUPEE for column in ("net", "costs"))
-    gross = net + costs
-    fall = net - np.maximum.accumulate(net)
+    gross, net, fall = profit_curves(record, dates)
     across, days = date_axis(dates), np.array([-0.5, *range(len(dates))])
 
     equity = Plot(across, number_axis("₹, profit so far", gross, net))

@@ -1,12 +1,10 @@
 """Each book's result if its costs had been some percent of those charged, for the same trades."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.market.bars import RUPEE
-from ...evaluation.sharpe import DAYS_A_YEAR, daily_sharpe
+from ...evaluation.curves import cost_sensitivity, profit_curves
 from ...evaluation.verdict import series_of
 from ...journal.book_record import BookRecord
 from .axes import date_axis, number_axis
@@ -29,15 +27,11 @@ class CostCurve:
 
 
 def cost_curve(record: BookRecord, books: int) -> CostCurve:
-    series = series_of(record)
-    net, costs = series["net"] / RUPEE, series["costs"] / RUPEE
-    gross = net + costs
-    nets = [gross - costs * percent / 100 for percent in PERCENTS]
-    sharpes = [daily_sharpe(each) for each in nets]
-    annual = math.sqrt(DAYS_A_YEAR * len(series) / len(record.days))
-
-    free, charged, dearest = (np.cumsum([0, *each]) for each in (gross, net, nets[-1]))
-    plot = Plot(date_axis(series.dates), number_axis("₹, net so far", free, dearest))
+    dates = series_of(record).dates
+    free, charged, _ = profit_curves(record, dates)
+    dearest = free - (free - charged) * PERCENTS[-1] / 100
+    sharpes, nets, break_even_share = cost_sensitivity(record, PERCENTS)
+    plot = Plot(date_axis(dates), number_axis("₹, net so far", free, dearest))
     shown = outline(charged, min(MOST_POINTS, POINTS_IN_ALL // books))
     ends = np.maximum(shown - 1, -0.5)
     plot.line(ends, charged[shown], "soft", "as charged", "dashed")
@@ -46,10 +40,7 @@ def cost_curve(record: BookRecord, books: int) -> CostCurve:
     return CostCurve(
         book=record.book,
         plot=plot,
-        break_even_share=gross.sum() / costs.sum() if min(gross.sum(), costs.sum()) > 0 else None,
-        stops={
-            "sharpe": [signed(sharpe and sharpe * annual, 2) for sharpe in sharpes],
-            "net": [rupees(each.sum()) for each in nets],
-        },
+        break_even_share=break_even_share,
+        stops={"sharpe": [signed(each, 2) for each in sharpes], "net": [*map(rupees, nets)]},
         points=np.column_stack([plot.x.percent(ends), *downs]).round(1).tolist(),
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.monitors import MARKET, book_series, market_series
 from ...core.records import MarketDay
+from ...evaluation.curves import rolling_mean
 from ...journal.book_record import book_days
 from ...journal.reader import BOOK, Reader
 from .axes import date_axis, number_axis
@@ -36,7 +37,7 @@ class DriftChart:
 
 def market_drift(journal: Reader) -> list[DriftChart]:
     columns = ", ".join(MarketDay._fields)
-    rows = journal.query(f"SELECT {columns} FROM log_market_days WHERE run = :run ORDER BY date")
+    rows = journal.query(f"SELECT {columns} FROM all_market WHERE run = :run ORDER BY date")
     return _charts(journal, MARKET, {row["date"]: market_series(MarketDay(*row)) for row in rows})
 
 
@@ -53,7 +54,7 @@ def _charts(
         for name, value in values.items():
             if value is not None:
                 series[name][day] = value
-    spans = f"SELECT since, date FROM log_alarms WHERE {BOOK} AND kind = 'drift' AND subject = :of"
+    spans = f"SELECT since, date FROM all_alarms WHERE {BOOK} AND kind = 'drift' AND subject = :of"
     return [
         _chart(name, values, journal.query(spans, book=book, of=name).fetchall())
         for name, values in series.items()
@@ -71,7 +72,7 @@ def _chart(name: str, by_date: dict[str, float], alarms: list[tuple[str, str]]) 
         plot.line([raised, raised], [plot.y.low, plot.y.high], "wall", "alarm")
     plot.line(days, values, "soft", "daily", "thin")
     if len(values) > MEAN_DAYS:
-        means = np.convolve(values, np.ones(MEAN_DAYS) / MEAN_DAYS, "valid")
+        means = rolling_mean(values, MEAN_DAYS)
         plot.line(days[MEAN_DAYS - 1 :], means, "ink", f"{MEAN_DAYS}-day mean")
     plot.describe(days, lambda day: f"{long_date(dates[day])}: {brief(values[day])}")
     return DriftChart(title, len(alarms), plot)

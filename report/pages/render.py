@@ -4,37 +4,16 @@ import time
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
+from inspect import getmembers, isfunction
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...evaluation.wording import plural
-from .numbers import (
-    brief,
-    cell,
-    long_date,
-    moment,
-    number,
-    p_value,
-    percent,
-    rupees,
-    signed,
-    true_minus,
-)
+from . import numbers
 
-FILTERS = (
-    brief,
-    cell,
-    long_date,
-    moment,
-    number,
-    p_value,
-    percent,
-    plural,
-    rupees,
-    signed,
-    true_minus,
-)
+# Each function in numbers.py is a filter.
+FILTERS = dict(getmembers(numbers, isfunction), plural=plural)
 
 templates = Environment(
     loader=PackageLoader(__package__),
@@ -43,7 +22,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters |= {each.__name__: each for each in FILTERS}
+templates.filters |= FILTERS
 templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 
 

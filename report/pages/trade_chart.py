@@ -52,7 +52,7 @@ def _trade(journal: Reader, book: str, day: str, symbol: str) -> sqlite3.Row:
 
 
 def _forecast(journal: Reader, trade: sqlite3.Row) -> dict[str, float]:
-    one = f"SELECT columns FROM log_ranked WHERE {BOOK} AND date = :date AND symbol = :symbol"
+    one = f"SELECT columns FROM all_forecasts WHERE {BOOK} AND date = :date AND symbol = :symbol"
     row = journal.query(one, **{key: trade[key] for key in ("book", "date", "symbol")}).fetchone()
     return json.loads(row[0]) if row and row[0] else {}
 
