@@ -5,7 +5,7 @@ import io
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, as_completed
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -55,10 +55,8 @@ def run_tasks[Task, Result](
     )
     results: dict[str, Result] = {}
     for key, _ in keyed:
-        try:
+        with suppress(FileNotFoundError, msgspec.DecodeError):
             results[key] = decoder.decode((cache / key).read_bytes())
-        except FileNotFoundError, msgspec.DecodeError:
-            continue
     if pending := {key: task for key, task in keyed if key not in results}:
         total = len(results) + len(pending)
         if scheduler:

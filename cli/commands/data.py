@@ -10,12 +10,12 @@ from typer import Argument, Option
 
 from ...core.errors import InputError
 from ...core.times import SECONDS_PER_DAY, local
-from ...daemon.home import find_home
 from ...replay.store.folder import FOLDER_NAME, StoreFolder, spell_length
 from ..app import data
 from ..options import ConfigOption, Format, FormatOption, FromOption, ToOption
 from ..output import print_rows, progress_bar
 from ..reading import History, reads_history, showing_reading
+lazy from ...daemon.home import find_home
 lazy from ...daemon.settings import load_settings
 lazy from ...journal.reader import check_range
 lazy from ...replay.checking import Check, Finding
@@ -23,7 +23,6 @@ lazy from ...replay.reading.basis import UNKNOWN, spell_basis
 lazy from ...replay.source import read_each_length
 lazy from ...replay.store import contents
 lazy from ...replay.store.bar_store import BarStore
-lazy from ...replay.store.contents import Holding, describe
 lazy from ...replay.store.importing import import_files
 lazy from ...replay.store.merging import Added
 lazy from ...replay.store.reading import choose_length
@@ -74,11 +73,11 @@ def import_(
 def list_(config: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
     """Show what the bar store holds, for each bar length."""
     folder = StoreFolder(find_home(config) / FOLDER_NAME)
-    holdings = [describe(folder, seconds) for seconds in folder.lengths()]
+    holdings = [contents.describe(folder, seconds) for seconds in folder.lengths()]
     if holdings or form is not Format.TABLE:
-        print_rows(Holding._fields, holdings, form)
+        print_rows(contents.Holding._fields, holdings, form)
     else:
-        print(f"The bar store {folder.path} is empty. Fill it with 'costwall data import PATH'.")
+        print(folder.empty_notice)
 
 
 @data.command()
@@ -129,10 +128,8 @@ def export(
     check_range(first, last)
     if out.exists() and not force:
         raise InputError(f"{out} already exists. Choose another name, or pass --force.")
-    folder, span = (
-        StoreFolder(find_home(config) / FOLDER_NAME),
-        (first or date.min, last or date.max),
-    )
+    folder = StoreFolder(find_home(config) / FOLDER_NAME)
+    span = first or date.min, last or date.max
     seconds = choose_length(folder, bar_seconds, *span)
     names = {symbol.strip().upper() for symbol in symbols or ()}
     count = contents.export(folder, seconds, out, names, *span)

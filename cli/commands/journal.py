@@ -69,16 +69,8 @@ def runs(
 ) -> None:
     """Every run, with its settings, code version and data fingerprint."""
     with read_run(journal, config) as reader:
-        shown = [
-            "run",
-            "mode",
-            "first_date",
-            "last_date",
-            "books",
-            "code_version",
-            "data_fingerprint",
-        ]
-        print_cursor(reader.query("SELECT * FROM runs"), form, shown)
+        shown = "run mode first_date last_date books code_version data_fingerprint"
+        print_cursor(reader.query("SELECT * FROM runs"), form, shown.split())
 
 
 @app.command()

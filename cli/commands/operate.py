@@ -89,9 +89,8 @@ def list_alarms(
 ) -> None:
     """List the alarms that nobody has acknowledged."""
     with read_journal(journal_path(journal, config)) as reader:
-        rows = (
-            reader.view("alarms") if every else reader.query(f"SELECT * {control.UNACKNOWLEDGED}")
-        )
+        waiting = f"SELECT * {control.UNACKNOWLEDGED}"
+        rows = reader.view("alarms") if every else reader.query(waiting)
         print_cursor(rows, form, ["id", "time", "kind", "message"])
 
 

@@ -4,11 +4,11 @@ from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
-from ...daemon.home import JOURNAL_NAME
 from ...replay.reading.options import ReadOptions
 from ..app import HISTORY, app
 from ..options import ConfigOption, FromOption, JournalOption, ToOption
 from ..reading import History, reads_history, showing_reading
+lazy from ...daemon.home import JOURNAL_NAME
 lazy from ...daemon.settings import Settings, load_settings
 lazy from ...journal.reader import check_range, read_journal
 lazy from ...replay.replaying import replay_files

@@ -82,9 +82,8 @@ def backup(
     """Copy the journal, safely, even while the daemon runs."""
     source = journal_path(journal, config)
     name = f"{source.stem}-{local(time.time()):%Y%m%d-%H%M%S}{source.suffix}"
-    path = (
-        source.parent / "backups" / name if path is None else path / name if path.is_dir() else path
-    )
+    if path is None or path.is_dir():
+        path = (path or source.parent / "backups") / name
     if path.exists():
         raise InputError(f"{path} already exists. Name a new file.")
     with read_journal(source) as reader:

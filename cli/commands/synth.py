@@ -4,7 +4,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 lazy from pydantic import ValidationError
 
@@ -49,27 +48,12 @@ def synth(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a seeded, NSE-like synthetic market. It has no edge unless you plant one."""
+    given = locals()  # each setting is the option of its name
     try:
-        settings = SynthSettings(
-            days=days,
-            names=names,
-            seed=seed,
-            start=start.date(),
-            bar_seconds=bar_seconds,
-            quotes=quotes,
-            dirt=dirt,
-            volatility_scale=volatility_scale,
-            spread_scale=spread_scale,
-            reversal=reversal,
-            extreme_reversal=extreme_reversal,
-            peak_minutes=peak_minutes,
-            change_day=change_day,
-            change_volatility=change_volatility,
-            change_ends_edge=change_ends_edge,
-        )
+        settings = SynthSettings(**{name: given[name] for name in SynthSettings.model_fields})
     except ValidationError as error:
         raise explain(error, SynthSettings, "synth") from None
     if path.is_file() and not force:
         raise InputError(f"{path} already exists. Choose another name, or pass --force.")
     write_market(settings, Rules(), path)
-    typer.echo(f"Wrote {days} synthetic days of {names} names to {path}")
+    print(f"Wrote {days} synthetic days of {names} names to {path}")

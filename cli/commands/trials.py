@@ -1,9 +1,9 @@
 """`costwall trials`: everything that was ever tried."""
 
-from ...daemon.home import find_home
 from ..app import RESULTS, app
 from ..options import ConfigOption, Format, FormatOption
 from ..output import print_rows
+lazy from ...daemon.home import find_home
 lazy from ...evaluation.ledger import read_trials
 
 COLUMNS = (

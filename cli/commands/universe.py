@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ...daemon.home import find_home
 from ..app import HISTORY, group
 from ..options import ConfigOption, Format, FormatOption, parse_date
 from ..output import console, print_rows
 lazy from ...core.times import day_of
+lazy from ...daemon.home import find_home
 lazy from ...daemon.settings import load_settings
 lazy from ...replay.universe.importing import ImportOptions, read_lists
 lazy from ...replay.universe.store import Universe

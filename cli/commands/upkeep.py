@@ -7,9 +7,6 @@ from ..pool import SchedulerOption, WorkersOption
 from ..reading import History, reads_history
 from .train_daily import ModelOption, choose_models, read_history
 from .train_state import UntilOption
-lazy from ...daemon.settings import load_settings
-lazy from ...research.daily.upkeep import keep_up
-lazy from ...research.training.seeds import Pool
 
 
 @app.command(rich_help_panel=RESEARCH)
@@ -23,6 +20,10 @@ def upkeep(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Recalibrate daily models monthly, and train a challenger quarterly. It promotes nothing."""
+    from ...daemon.settings import load_settings
+    from ...research.daily.upkeep import keep_up
+    from ...research.training.seeds import Pool
+
     settings, out = load_settings(config), console()
     for each in choose_models(settings, model):
         daily = read_history(history, settings, until, each.spec.inputs)

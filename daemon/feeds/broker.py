@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,7 +12,6 @@ from urllib.parse import unquote
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
 
-from ...core.errors import InputError
 from .intake import FeedDown, LoginNeeded
 from .settings import Broker
 
@@ -28,15 +26,7 @@ quiet.disabled = True  # its failures come back as exceptions, and are logged fr
 class Connector:
     def __init__(self, broker: Broker, folder: Path = Path()) -> None:
         self.broker = broker
-        self._tls: ssl.SSLContext | None = None
-        if broker.parts.scheme == "mqtts":
-            ca_file = broker.ca_file and folder / broker.ca_file.expanduser()
-            try:
-                self._tls = ssl.create_default_context(cafile=ca_file)
-            except OSError as error:
-                raise InputError(
-                    f"Cannot load ca_file {ca_file}: {error}. Name a PEM file."
-                ) from None
+        self._tls = broker.tls_context(folder) if broker.parts.scheme == "mqtts" else None
 
     @asynccontextmanager
     async def connect(

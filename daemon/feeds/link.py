@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,7 +14,6 @@ from pydantic import SecretStr
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from ...core.errors import InputError
 from ..backoff import Backoff
 from .intake import FeedDown, LoginNeeded
 from .messages import MAX_MESSAGE_BYTES
@@ -42,11 +40,7 @@ class Link:
         self._settings = settings
         self._next_request = 0.0
         self._client: httpx.AsyncClient | None = None
-        ca_file = settings.ca_file and folder / settings.ca_file.expanduser()
-        try:
-            self._tls = ssl.create_default_context(cafile=ca_file)
-        except OSError as error:
-            raise InputError(f"Cannot load ca_file {ca_file}: {error}. Name a PEM file.") from None
+        self._tls = settings.tls_context(folder)
 
     def safe(self, words: object) -> str:
         """Return another program's words, fit to be logged."""

@@ -56,13 +56,13 @@ class Pacer:
             while self._ahead and self._ahead[0] <= (self._feed.last_bar_end or 0):
                 self._ahead.popleft()
             if len(self._ahead) < MESSAGES_AHEAD:
-                return self._ahead.append(bar_end)
+                self._ahead.append(bar_end)
+                return
             try:
                 async with asyncio.timeout(PATIENCE_SECONDS):
                     await self._change()
             except TimeoutError:
                 self._give_up("The daemon has stopped taking these bars")
-        return None
 
     async def _change(self) -> None:
         self._changed.clear()

@@ -2,8 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import SplitResult, urlsplit
+lazy import ssl
 
 from pydantic import (
     Field,
@@ -14,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from ...core.errors import InputError
 from ...core.validation import Section
 
 LONGEST_BAR_SECONDS = 300
@@ -26,24 +28,38 @@ UPSTOX_TOKEN = re.compile(r"[\w.=-]{1,4000}", re.ASCII)
 Symbol = Annotated[str, StringConstraints(min_length=1, max_length=100, to_upper=True)]
 
 
-class Broker(Section):
+def _names_a_host(url: str, scheme: str) -> bool:
+    """Say whether a URL has a host, a usable port, and this scheme with or without TLS."""
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in (scheme, f"{scheme}s") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+class Server(Section):
+    ca_file: Path | None = None
+
+    def tls_context(self, folder: Path) -> ssl.SSLContext:
+        ca_file = self.ca_file and folder / self.ca_file.expanduser()
+        try:
+            return ssl.create_default_context(cafile=ca_file)
+        except OSError as error:
+            raise InputError(f"Cannot load ca_file {ca_file}: {error}. Name a PEM file.") from None
+
+
+class Broker(Server):
     """An MQTT broker."""
 
     url: SecretStr
     username: str | None = None
     password: SecretStr | None = None
-    ca_file: Path | None = None
     topic: str = Field("costwall", pattern=r"^[^+#$][^+#]*$", max_length=200)
 
     @field_validator("url")
     @classmethod
     def _url_names_a_broker(cls, url: SecretStr) -> SecretStr:
-        try:
-            parts = urlsplit(url.get_secret_value())
-            valid = parts.scheme in ("mqtt", "mqtts") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
+        if not _names_a_host(url.get_secret_value(), "mqtt"):
             raise ValueError('write it as "mqtt://HOST:PORT", or "mqtts://HOST:PORT" for TLS')
         return url
 
@@ -86,31 +102,24 @@ class MqttFeedSettings(Broker, FeedTiming):
     kind: Literal["mqtt"]
 
 
-class ApiSettings(Section):
+class ApiSettings(Server):
     """A broker's server that answers requests."""
 
     api_url: str
-    ca_file: Path | None = None
+    carry_the_token: ClassVar[tuple[str, ...]] = ()
+    """The URLs that must use TLS, unless they are on this machine."""
 
     @field_validator("url", "api_url", "login_url", "instruments_url", check_fields=False)
     @classmethod
     def _a_url_names_a_server(cls, url: str, info: ValidationInfo) -> str:
         scheme = "ws" if info.field_name == "url" else "http"
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in (scheme, f"{scheme}s") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or not re.fullmatch(r"[\w.:/\[\]~%-]+", url, re.ASCII):
+        plain = re.fullmatch(r"[\w.:/\[\]~%-]+", url, re.ASCII)
+        if not (plain and _names_a_host(url, scheme)):
             raise ValueError(f'write it as "{scheme}s://HOST" or "{scheme}://HOST:PORT"')
+        in_the_clear = (parts := urlsplit(url)).scheme == scheme and parts.hostname not in LOOPBACK
+        if in_the_clear and info.field_name in cls.carry_the_token:
+            raise ValueError(f"start it with {scheme}s://, or the token is sent in the clear")
         return url.rstrip("/")
-
-
-def _under_tls(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme in ("ws", "http") and parts.hostname not in LOOPBACK:
-        raise ValueError(f"start it with {parts.scheme}s://, or the token is sent in the clear")
-    return url
 
 
 class TickFeedSettings(FeedTiming, ApiSettings):
@@ -145,11 +154,7 @@ class KiteSettings(TickFeedSettings):
     url: str = "wss://ws.kite.trade"
     api_url: str = "https://api.kite.trade"
     login_url: str = "https://kite.zerodha.com/connect/login"
-
-    @field_validator("url", "api_url", "login_url")
-    @classmethod
-    def _the_token_travels_under_tls(cls, url: str) -> str:
-        return _under_tls(url)
+    carry_the_token = "url", "api_url", "login_url"
 
 
 class OpenAlgoSettings(TickFeedSettings):
@@ -164,6 +169,7 @@ class UpstoxSettings(ApiSettings):
     token: SecretStr | None = None
     api_url: str = "https://api.upstox.com"
     instruments_url: str = "https://assets.upstox.com/market-quote/instruments/exchange/NSE.json.gz"
+    carry_the_token = ("api_url",)
 
     @field_validator("token")
     @classmethod
@@ -172,11 +178,6 @@ class UpstoxSettings(ApiSettings):
         if not UPSTOX_TOKEN.fullmatch(text):
             raise ValueError("copy it again: it is one word of letters, digits, dots, - and _")
         return SecretStr(text)
-
-    @field_validator("api_url")
-    @classmethod
-    def _the_token_travels_under_tls(cls, url: str) -> str:
-        return _under_tls(url)
 
 
 FeedSettings = Annotated[

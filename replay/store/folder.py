@@ -40,6 +40,10 @@ class StoreFolder:
                 "the folder aside and import it."
             )
 
+    @property
+    def empty_notice(self) -> str:
+        return f"The bar store {self.path} is empty. Fill it with 'costwall data import PATH'."
+
     def create(self) -> None:
         if not is_store(self.path):
             with replacing(self.path / MARKER_NAME) as draft:

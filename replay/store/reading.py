@@ -48,9 +48,7 @@ def require_length(folder: StoreFolder, seconds: int | None) -> list[int]:
     """Return the lengths held, if `seconds` is among them or None."""
     held = folder.lengths()
     if not held:
-        raise InputError(
-            f"The bar store {folder.path} is empty. Fill it with 'costwall data import PATH'."
-        )
+        raise InputError(folder.empty_notice)
     if seconds and seconds not in held:
         raise InputError(
             f"The bar store holds {_listed(held)}, but no {_listed([seconds])}. Choose one of "

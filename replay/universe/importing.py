@@ -132,12 +132,8 @@ def _equities(table: Table, as_of: date) -> Names:
 
 def _bands(table: Table) -> Names:
     names = {}
-    columns = (
-        _symbols(table),
-        _series(table),
-        table.numbers("band", "no band"),
-        table.text("remarks"),
-    )
+    bands = table.numbers("band", "no band")
+    columns = _symbols(table), _series(table), bands, table.text("remarks")
     for symbol, series, band, remark in zip(*columns, strict=True):
         if not (band == 0 or 1 <= band < 100):
             raise Unreadable(

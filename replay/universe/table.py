@@ -123,11 +123,8 @@ def _places(header: list[str]) -> dict[str, int]:
 def _is_data(row: list[str], header: list[str], places: dict[str, int]) -> bool:
     """Pass over blank rows, notes and repeats of the header. Refuse a row that is broken."""
     key = places.get("symbol", places.get("old_symbol", 0))
-    if (
-        len(header) > 1
-        and not any(row[1:])
-        and not (key == 0 and _SYMBOL.fullmatch(row[0] if row else ""))
-    ):
+    lone_symbol = key == 0 and _SYMBOL.fullmatch(row[0] if row else "")
+    if len(header) > 1 and not any(row[1:]) and not lone_symbol:
         return False
     if len(row) <= max(places.values()) or any(row[len(header) :]):
         raise Unreadable(
@@ -186,13 +183,8 @@ def _symbol_changes_header(row: list[str]) -> list[str]:
     symbols = [bool(_SYMBOL.fullmatch(cell) and re.search("[A-Za-z]", cell)) for cell in row]
     for at in range(len(row) - 1, 1, -1):
         if symbols[at - 2] and symbols[at - 1] and _DATE.match(row[at]):
-            return [
-                *[""] * (at - 2),
-                "old symbol",
-                "new symbol",
-                "date",
-                *[""] * len(row[at + 1 :]),
-            ]
+            before, after = [""] * (at - 2), [""] * len(row[at + 1 :])
+            return [*before, "old symbol", "new symbol", "date", *after]
     return []
 
 

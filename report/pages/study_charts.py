@@ -61,7 +61,12 @@ def _plot(chart: Chart, names: list[str]) -> Plot:
             plot.columns(at, values, width, tone, series.name)
         if series.low and series.high:
             interval = plot.band if chart.kind == "line" else plot.whiskers
-            interval(at, _floats(series.low), _floats(series.high), _interval_tone(chart, tone))
+            interval(
+                at,
+                _floats(series.low),
+                _floats(series.high),
+                "ink" if chart.kind == "bar" else tone,
+            )
 
     def say(point: int) -> str:
         values = (f"{each.name} {brief(each.values[point])}" for each in chart.series)
@@ -69,10 +74,6 @@ def _plot(chart: Chart, names: list[str]) -> Plot:
 
     plot.describe(x, say)
     return plot
-
-
-def _interval_tone(chart: Chart, tone: str) -> str:
-    return "ink" if chart.kind == "bar" else tone
 
 
 def _labelled_bars(chart: Chart, names: list[str]) -> BarChart:

@@ -32,7 +32,7 @@ def telling_trades(journal: Reader, book: str) -> list[TradeChart]:
     ).fetchall()
     places = {"Worst": 0, "Median": len(ranked) // 2, "Best": -1}
     return [
-        _chart(journal, title, _trade(journal, book, *ranked[place]))
+        _chart(journal, title, _row(journal, "trades", book, *ranked[place]))
         for title, place in places.items()
         if len(ranked) >= len(places)
     ]
@@ -45,16 +45,10 @@ def latest_trades(journal: Reader, book: str) -> list[TradeChart]:
     ]
 
 
-def _trade(journal: Reader, book: str, day: str, symbol: str) -> sqlite3.Row:
-    one = f"SELECT * FROM all_trades WHERE {BOOK} AND date = :date AND symbol = :symbol"
-    trade: sqlite3.Row = journal.query(one, book=book, date=day, symbol=symbol).fetchone()
-    return trade
-
-
-def _forecast(journal: Reader, trade: sqlite3.Row) -> dict[str, float]:
-    one = f"SELECT columns FROM all_forecasts WHERE {BOOK} AND date = :date AND symbol = :symbol"
-    row = journal.query(one, **{key: trade[key] for key in ("book", "date", "symbol")}).fetchone()
-    return json.loads(row[0]) if row and row[0] else {}
+def _row(journal: Reader, view: str, book: str, day: str, symbol: str) -> sqlite3.Row:
+    one = f"SELECT * FROM all_{view} WHERE {BOOK} AND date = :date AND symbol = :symbol"
+    row: sqlite3.Row = journal.query(one, book=book, date=day, symbol=symbol).fetchone()
+    return row
 
 
 def _chart(journal: Reader, title: str, trade: sqlite3.Row) -> TradeChart:
@@ -66,7 +60,8 @@ def _chart(journal: Reader, title: str, trade: sqlite3.Row) -> TradeChart:
     exit_point = minutes_in("exit_time"), trade["move_bps"]
     minutes, gains = zip((0, 0), *closes, exit_point, strict=True)
     extremes = trade["best_bps"], trade["worst_bps"]
-    forecast = _forecast(journal, trade)
+    pick = _row(journal, "forecasts", trade["book"], trade["date"], trade["symbol"])
+    forecast = json.loads((pick and pick["columns"]) or "{}")
     ahead, fan = read_fan(forecast)
     plot = Plot(
         number_axis("minutes since entry", minutes, ahead, 1),
