@@ -3,12 +3,14 @@
 import time
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import asyncio
 
 import typer
+lazy from rich.live import Live
+lazy from rich.text import Text
 
 from ...core.errors import InputError
-from ...journal.reader import read_journal
 from ..app import LIVE, app, group
 from ..options import (
     BookOption,
@@ -17,17 +19,18 @@ from ..options import (
     FormatOption,
     JournalOption,
     journal_path,
-    live_journal_path,
     parse_date,
 )
 from ..output import console, print_cursor
-
-if TYPE_CHECKING:
-    from ...daemon.live.commands import BookAction, Request
-    from ...report.status import Status
+lazy from ...daemon import control
+lazy from ...daemon.alerts.outbox import load_targets
+lazy from ...daemon.home import live_journal_path
+lazy from ...daemon.live.commands import BookAction, Request
+lazy from ...daemon.settings import load_settings
+lazy from ...journal.reader import read_journal
+lazy from ...report.status import describe_status
 
 WATCH_SECONDS = 2
-ANSWER_SECONDS = 10
 
 alarms = group("alarms", "List, acknowledge and test alarms.", LIVE)
 calendar = group("calendar", "Change the trading calendar at short notice.", LIVE)
@@ -40,17 +43,13 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", help="Refresh until Ctrl-C.")] = False,
 ) -> None:
     """Show the daemon, its feed, its books and their positions."""
-    from ...report.status import describe_status
 
     def text() -> str:
-        return "\n".join(describe_status(_status(live_journal_path(journal, config))))
+        return "\n".join(describe_status(control.live_status(live_journal_path(journal, config))))
 
     if not watch:
         print(text())
         return
-    from rich.live import Live
-    from rich.text import Text
-
     with Live(Text(text()), console=console(), auto_refresh=False) as screen:
         while True:
             screen.update(Text(text()), refresh=True)
@@ -62,8 +61,6 @@ def _add_book_command(action: BookAction, summary: str) -> None:
     def command(
         book: BookOption = None, journal: JournalOption = None, config: ConfigOption = None
     ) -> None:
-        from ...daemon.live.commands import Request
-
         _send(Request(action, book), live_journal_path(journal, config))
 
 
@@ -79,14 +76,8 @@ def close(
     config: ConfigOption = None,
 ) -> None:
     """Declare a holiday that the calendar lacks."""
-    from ...daemon.live.commands import Request
-
     path = live_journal_path(journal, config)
-    with read_journal(path) as reader:
-        later = "SELECT max(date) FROM log_market_days WHERE run = :run AND date >= :day"
-        if past := reader.query(later, day=str(day)).fetchone()[0]:
-            raise InputError(f"The journal has already closed {past}. Name a later day.")
-    _send(Request("close_day", day=day), path)
+    _send(control.holiday_request(path, day), path)
 
 
 @alarms.command("list")
@@ -97,10 +88,9 @@ def list_alarms(
     every: Annotated[bool, typer.Option("--all", help="Acknowledged ones too.")] = False,
 ) -> None:
     """List the alarms that nobody has acknowledged."""
-    from ...report.status import UNACKNOWLEDGED
-
     with read_journal(journal_path(journal, config)) as reader:
-        rows = reader.view("alarms") if every else reader.query(f"SELECT * {UNACKNOWLEDGED}")
+        waiting = f"SELECT * {control.UNACKNOWLEDGED}"
+        rows = reader.view("alarms") if every else reader.query(waiting)
         print_cursor(rows, form, ["id", "time", "kind", "message"])
 
 
@@ -112,18 +102,11 @@ def ack(
     config: ConfigOption = None,
 ) -> None:
     """Acknowledge alarms, which ends their reminders."""
-    from ...daemon.live.commands import Request
-    from ...report.status import UNACKNOWLEDGED
-
     if not ids and not every:
         raise InputError("Name the alarms by id, or pass --all.")
     path = live_journal_path(journal, config)
-    with read_journal(path) as reader:
-        waiting = [row["id"] for row in reader.query(f"SELECT id {UNACKNOWLEDGED}")]
-    if unknown := set(ids or ()) - set(waiting):
-        raise InputError(f"No alarm {min(unknown)} is waiting. `costwall alarms list` shows them.")
-    if waiting:
-        _send(Request("acknowledge", alarms=ids or waiting), path)
+    if request := control.acknowledgement(path, ids or ()):
+        _send(request, path)
     else:
         print("No alarm is waiting.")
 
@@ -131,11 +114,6 @@ def ack(
 @alarms.command()
 def test(config: ConfigOption = None) -> None:
     """Send a test notification to each of alerts.urls."""
-    import asyncio
-
-    from ...daemon.alerts.outbox import load_targets
-    from ...daemon.settings import load_settings
-
     if not (targets := load_targets(load_settings(config).alerts.urls)):
         raise InputError("alerts.urls is empty. Add a URL to the settings or to secrets.toml.")
     failed = False
@@ -146,28 +124,8 @@ def test(config: ConfigOption = None) -> None:
     raise typer.Exit(int(failed))
 
 
-def _status(journal: Path) -> Status:
-    from ...report.status import read_status
-
-    with read_journal(journal) as reader:
-        reader.require_live()
-        if (current := read_status(reader)) is None:
-            raise InputError("The daemon has not finished its first start. Try again in a moment.")
-    return current
-
-
 def _send(request: Request, journal: Path) -> None:
-    from ...daemon.live.commands import queue
-
-    current = _status(journal)
-    if request.book is not None and request.book not in current.live.books:
-        books = ", ".join(current.live.books)
-        raise InputError(f"The daemon has no book '{request.book}'. It has: {books}.")
-    waiting = queue(journal, request)
-    give_up = time.monotonic() + ANSWER_SECONDS * current.running
-    while waiting.exists() and time.monotonic() < give_up:
-        time.sleep(0.05)
-    if waiting.exists():
-        print("Queued. The daemon is not answering, and will do it first when it starts.")
-    else:
+    if control.send(request, journal):
         print("Done, and journaled.")
+    else:
+        print("Queued. The daemon is not answering, and will do it first when it starts.")

@@ -4,17 +4,15 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import structlog
 from pydantic import SecretStr
+lazy from apprise import Apprise
 
 from ...core.errors import InputError
 from ...journal.writer import Journal
+from ..backoff import Backoff
 from ..tasks import in_thread
-
-if TYPE_CHECKING:
-    pass
 
 MAX_WAITING = 1000
 MAX_IN_ONE_MESSAGE = 20
@@ -29,11 +27,9 @@ class Target:
     """One place that alerts go. Only its service's name and a hash are ever shown or stored."""
 
     def __init__(self, number: int, url: SecretStr) -> None:
-        from apprise import Apprise
-
         for library in ("apprise", "urllib3"):  # both log URLs, which hold tokens
             logging.getLogger(library).setLevel(logging.CRITICAL + 1)
-        self._apprise: Apprise = Apprise()
+        self._apprise = Apprise()
         if not self._apprise.add(url.get_secret_value()):
             raise InputError(
                 f"alerts.urls: entry {number} is not a URL that Apprise knows. docs/live.md shows "
@@ -86,7 +82,7 @@ class Outbox:
 
     async def deliver_to(self, target: Target) -> None:
         """Send what is waiting as one message, and try again more slowly if that fails."""
-        pause_seconds = SPACING_SECONDS
+        backoff = Backoff(2 * SPACING_SECONDS, LONGEST_RETRY_SECONDS)
         while True:
             self._added[target.id].clear()
             waiting = self._db.execute(
@@ -101,8 +97,9 @@ class Outbox:
             if await target.send(f"costwall: {titles[0]}{more}", "\n\n".join(bodies)):
                 sent = "DELETE FROM live_outbox WHERE target = ? AND id <= ?"
                 self._db.execute(sent, (target.id, ids[-1]))
+                backoff.reset()
                 pause_seconds = SPACING_SECONDS
             else:
-                pause_seconds = min(2 * pause_seconds, LONGEST_RETRY_SECONDS)
+                pause_seconds = round(backoff.next_seconds())
                 log.warning("an alert was not sent", to=target.name, retry_seconds=pause_seconds)
             await asyncio.sleep(pause_seconds)

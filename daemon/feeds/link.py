@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -15,7 +14,7 @@ from pydantic import SecretStr
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from ...core.errors import InputError
+from ..backoff import Backoff
 from .intake import FeedDown, LoginNeeded
 from .messages import MAX_MESSAGE_BYTES
 from .refusals import printable
@@ -23,10 +22,9 @@ from .settings import LOOPBACK, ApiSettings
 
 TIMEOUT_SECONDS = 30
 REQUEST_SPACING_SECONDS = 0.35  # Kite and OpenAlgo allow three history requests a second
-RETRY_SECONDS = (1, 2, 4)
+ATTEMPTS = 4
 MAX_REPLY_BYTES = 50_000_000
 
-Shape = TypeVar("Shape")
 
 quiet = logging.getLogger("costwall.websocket")
 quiet.disabled = True  # it would log the address, which holds Kite's token
@@ -42,11 +40,7 @@ class Link:
         self._settings = settings
         self._next_request = 0.0
         self._client: httpx.AsyncClient | None = None
-        ca_file = settings.ca_file and folder / settings.ca_file.expanduser()
-        try:
-            self._tls = ssl.create_default_context(cafile=ca_file)
-        except OSError as error:
-            raise InputError(f"Cannot load ca_file {ca_file}: {error}. Name a PEM file.") from None
+        self._tls = settings.tls_context(folder)
 
     def safe(self, words: object) -> str:
         """Return another program's words, fit to be logged."""
@@ -77,8 +71,9 @@ class Link:
         `is_final` picks out the server's errors that no repeat can mend.
         """
         clock = asyncio.get_running_loop().time
-        for pause in (0, *RETRY_SECONDS):
-            turn = max(self._next_request, clock() + pause)
+        backoff = Backoff(first_seconds=1)
+        for attempt in range(ATTEMPTS):
+            turn = max(self._next_request, clock() + (backoff.next_seconds() if attempt else 0))
             self._next_request = turn + max(spacing_seconds, REQUEST_SPACING_SECONDS)
             await asyncio.sleep(turn - clock())
             try:
@@ -108,7 +103,9 @@ class Link:
                 return f"HTTP {reply.status_code}, {self.safe(words)}"
         return f"HTTP {reply.status_code}, {reply.reason_phrase}"
 
-    def data(self, reply: httpx.Response, shape: type[Shape], *, strict: bool = True) -> Shape:
+    def data[Shape](
+        self, reply: httpx.Response, shape: type[Shape], *, strict: bool = True
+    ) -> Shape:
         """Return what a reply holds under "data", as every broker here has it."""
         found = fields(reply)
         if found.get("status") == "error":

@@ -105,7 +105,7 @@ def _symbols(table: Table) -> list[str]:
     symbols, series = table.text("symbol"), table.text("series")
     if wrong := [code for code in series if not re.fullmatch("[A-Za-z0-9]{2}|-?", code)]:
         raise Unreadable(f"{wrong[0][:40]!r} is not a series, such as EQ. Correct that cell.")
-    return list(map(ticker, symbols, series))
+    return list(map(ticker, symbols, series, strict=True))
 
 
 def _series(table: Table) -> list[str]:
@@ -132,12 +132,8 @@ def _equities(table: Table, as_of: date) -> Names:
 
 def _bands(table: Table) -> Names:
     names = {}
-    columns = (
-        _symbols(table),
-        _series(table),
-        table.numbers("band", "no band"),
-        table.text("remarks"),
-    )
+    bands = table.numbers("band", "no band")
+    columns = _symbols(table), _series(table), bands, table.text("remarks")
     for symbol, series, band, remark in zip(*columns, strict=True):
         if not (band == 0 or 1 <= band < 100):
             raise Unreadable(
