@@ -134,9 +134,14 @@ class Intake:
         await self._runner.inbox.put(Delivery(screened, whole, acknowledge=acknowledge))
 
     async def deliver_history(self, history: Iterable[Bars]) -> None:
-        """Hand over old bars of today, each ending by `history_until` for its name."""
+        """Hand over old bars of today, each ending by `history_until` for its name.
+
+        Wait until they are on the tape, or the next look for missing bars would fetch them again.
+        """
+        taken = asyncio.Event()
         events = [event for bars in history for event in self._screen(bars, live=False)]
-        await self._runner.inbox.put(Delivery(events, whole=False))
+        await self._runner.inbox.put(Delivery(events, whole=False, acknowledge=taken.set))
+        await taken.wait()
 
     async def count(self, discards: Iterable[Discard]) -> None:
         """Record what was set aside. Unlike a delivery, this does not show that the feed works."""

@@ -111,6 +111,15 @@ async def test_history_of_an_outage_reaches_no_stop_and_fills_no_order(tmp_path,
 
 
 @on_skipping_clock
+async def test_history_is_on_the_tape_before_the_next_look_for_what_is_missing(tmp_path):
+    day = market()
+    async with broker_rig(Kite, tmp_path, [day], "09:19:30") as (rig, _), rig.daemon() as service:
+        await rig.until("09:19:31")
+        await service._intake.deliver_history([next(day.bars().intervals())])
+        assert list(column(rig, "close")) == ["09:15"]
+
+
+@on_skipping_clock
 async def test_a_quote_from_before_an_outage_prices_no_fill_after_it(tmp_path):
     day = market().price("A", "09:20", 110)
     async with broker_rig(Kite, tmp_path, [day], books=EARLY) as (rig, broker), rig.daemon():
