@@ -98,8 +98,8 @@ class Outbox:
                 sent = "DELETE FROM live_outbox WHERE target = ? AND id <= ?"
                 self._db.execute(sent, (target.id, ids[-1]))
                 backoff.reset()
-                pause_seconds = SPACING_SECONDS
+                pause_seconds: float = SPACING_SECONDS
             else:
-                pause_seconds = round(backoff.next_seconds())
+                pause_seconds = backoff.next_seconds()
                 log.warning("an alert was not sent", to=target.name, retry_seconds=pause_seconds)
             await asyncio.sleep(pause_seconds)

@@ -72,7 +72,7 @@ class Intake:
         self._runner = runner
         self._timing = timing
         self._connection: asyncio.Task[None] | None = None
-        self._backoff = Backoff()
+        self._backoff = Backoff(jitter=0.2)
         self._down_since: float | None = now()
         self._first_bar_due = 0.0
 

@@ -2,9 +2,8 @@ import asyncio
 from unittest.mock import AsyncMock, MagicMock
 
 import aiomqtt
-import pytest
 
-from costwall.daemon.backoff import JITTER, Backoff
+from costwall.daemon.backoff import Backoff
 from costwall.daemon.feeds.broadcast import Broadcaster
 from costwall.daemon.feeds.broker import Connector
 from costwall.daemon.feeds.settings import Broker
@@ -15,9 +14,14 @@ from costwall.journal.writer import open_journal
 def test_pauses_double_up_to_their_limit_and_start_over_after_a_success():
     backoff = Backoff(1, 10)
     pauses = [backoff.next_seconds() for _ in range(2000)]
-    assert pauses == pytest.approx([1, 2, 4, 8, *[10] * 1996], rel=JITTER)
+    assert pauses == [1, 2, 4, 8, *[10] * 1996]
     backoff.reset()
-    assert backoff.next_seconds() == pytest.approx(1, rel=JITTER)
+    assert backoff.next_seconds() == 1
+
+
+def test_jitter_varies_a_pause_within_its_share():
+    pauses = {Backoff(10, jitter=0.2).next_seconds() for _ in range(100)}
+    assert len(pauses) > 1 and 8 <= min(pauses) <= max(pauses) <= 12
 
 
 async def test_one_cancel_stops_a_broadcast_whose_goodbye_fails(tmp_path, monkeypatch):
