@@ -63,7 +63,8 @@ VIEWS = {
                     = (bulk.run, bulk.date, bulk.book, bulk.decision, {_item(0)})) END,
             {_item(4)}, {_item(5)}, run, decision
         FROM log_outranked AS bulk
-            LEFT JOIN log_outranked_moves USING (run, date, book, decision, part), json_each(names)""",
+            LEFT JOIN log_outranked_moves USING (run, date, book, decision, part),
+            json_each(names)""",
     "days": f"""
         SELECT book, date, coalesce(status, 'no_decision') AS status, trades,
             {_rupees("entry_value", "gross")}, (gross_paise - net_paise) / 100.0 AS costs,

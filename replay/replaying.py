@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from datetime import date
 from itertools import chain
 from pathlib import Path
@@ -24,6 +25,8 @@ from ..core.market.tape import describe_present
 from ..core.records import BookDay, Record
 from ..core.rules.market import Rules
 from ..evaluation.verdict import judge_run
+from ..journal.database import Database
+from ..journal.reader import Reader
 from ..journal.writer import Journal, open_journal
 from ..runner.clocks import DataClock
 from ..runner.forecasting import forecast
@@ -140,10 +143,7 @@ def replay(
         if journal.live_run():
             raise InputError(f"{path} is a live journal. Give the replay a --journal of its own.")
         try:
-            with journal.db.atomic():
-                recorder = _RunRecorder(journal, loaded, source)
-                play(recorder.fingerprinted(days), loaded, recorder, first)
-                recorder.finish(first)
+            return Replayed(_record(journal, days, loaded, source, first), is_new=True)
         except _SameAsRun as same:
             with journal.db.atomic():
                 journal.show_run(same.args[0])
@@ -153,7 +153,25 @@ def replay(
                 journal.db.close()
                 path.unlink()
             raise
-    return Replayed(recorder.run, is_new=True)
+
+
+@contextmanager
+def replay_in_memory(
+    days: Iterable[DayBars], loaded: LoadedBooks, first: date | None = None
+) -> Iterator[Reader]:
+    """Give a replay's journal, with all its views, and write no file."""
+    with closing(Database(":memory:")) as db:
+        yield Reader(db, _record(Journal(db), days, loaded, "memory", first))
+
+
+def _record(
+    journal: Journal, days: Iterable[DayBars], loaded: LoadedBooks, source: str, first: date | None
+) -> int:
+    with journal.db.atomic():
+        recorder = _RunRecorder(journal, loaded, source)
+        play(recorder.fingerprinted(days), loaded, recorder, first)
+        recorder.finish(first)
+    return recorder.run
 
 
 def _delivery(

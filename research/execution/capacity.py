@@ -43,7 +43,8 @@ def study_capacity(subject: Subject, ladders: Ladders) -> StudyResult:
             label: {"fills": "market", "notional": float(size), "top": top}
             for (size, top), label in labels.items()
         },
-        lambda day: tally.add(day.records),
+        (),
+        tally.add_day,
     )
     tally.add_open(replay.still_open)
     sums = {step: tally[label] for step, label in labels.items()}

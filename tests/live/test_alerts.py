@@ -106,10 +106,10 @@ async def test_the_watchdog_hears_of_progress_and_nothing_else(tmp_path, notify_
         await asyncio.sleep(35)
         assert notify_socket() == ["READY=1", *["WATCHDOG=1"] * 3]
 
-        async def stuck(bars, whole):
+        async def stuck(needs):
             await asyncio.Event().wait()
 
-        service._runner._take = stuck
+        service._runner._meet = stuck
         rig.bar("A", "08:00")
         await asyncio.sleep(60)
         assert notify_socket() == []

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from costwall.core.engine import Engine
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
-from costwall.core.trading import trade as trading
+from costwall.core.trading import execution
 from costwall.daemon.live import recorder
 from costwall.daemon.live.codec import decode_snapshot, encode
 from costwall.daemon.live.recording import Recording
@@ -154,7 +154,7 @@ async def test_an_upgrade_that_would_change_the_open_day_is_refused(tmp_path, mo
     monkeypatch.setattr(recorder, "code_version", lambda: "harmless")
     async with rig.daemon():
         await asyncio.sleep(1)
-    monkeypatch.setattr(trading, "ENTRY_LIFE_SECONDS", 60)
+    monkeypatch.setattr(execution, "ENTRY_LIFE_SECONDS", 60)
     with pytest.raises(InputError, match="upgrade after the close"):
         async with rig.daemon():
             pass

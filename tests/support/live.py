@@ -46,6 +46,9 @@ class SkippingLoop(asyncio.SelectorEventLoop):
     def time(self):
         return self.elapsed
 
+    async def shutdown_default_executor(self, timeout=None):
+        await super().shutdown_default_executor()  # a time limit would pass at once
+
     def _a_thread_is_working(self):
         now = time.monotonic()
         workers = [thread for thread in threading.enumerate() if thread.name == "costwall-work"]

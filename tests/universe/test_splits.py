@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -207,6 +207,7 @@ def test_a_position_that_meets_an_unexplained_jump_raises_the_alarm(replayed):
     assert journal.one("SELECT * FROM alarms WHERE kind = 'price_jump'")["subject"] == "A"
 
 
+@example(shares=30, ratio=(10, 1), side="long", sold_before=3)
 @given(
     shares=st.integers(1, 300),
     ratio=st.sampled_from([(1, 5), (2, 3), (3, 4), (7, 9), (10, 1)]),
