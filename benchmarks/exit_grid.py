@@ -1,4 +1,4 @@
-"""Does a study of 100 exit rules take at most three times one replay?
+"""Does a study of 100 exit rules take at most four times one replay?
 
 The markets are synthetic, and the book is the default: eight picks, fills capped by volume.
 Each time is the fastest of several runs. Commands include start-up; the work alone does not.

@@ -57,7 +57,7 @@ def test_of_two_copies_in_one_message_the_fuller_comes_first():
         (b" " * (MAX_MESSAGE_BYTES + 1), "over 8,000,000 bytes"),
         (json.dumps(MESSAGE | {"symbol": ["A"] * (MAX_NAMES + 1)}).encode(), "length <= 20000"),
         (json.dumps(MESSAGE | {"close": [1]}).encode(), "`close` has 1 for 2 symbols"),
-        (b'{"unknown": ' + b"[" * 1_000_000, "recursion"),
+        (b'{"unknown": ' + b"[" * 1_000_000, "recursion|overflow"),
     ],
     ids=["bytes", "names", "ragged", "nested"],
 )

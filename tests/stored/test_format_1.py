@@ -5,7 +5,10 @@ other has two daily books: a replay of its 40 days, and a rehearsal of the first
 """
 
 import asyncio
+import signal
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -65,6 +68,35 @@ def test_a_live_journal_is_judged_and_verified_alike_before_and_after_its_migrat
             old.items() <= new.items() for old, new in zip(rows, migrated[view], strict=True)
         )
     assert Queries(f"{journal.path}.format-1.bak")("days") == views["days"]
+
+
+DIES_AT_STATEMENT = """
+import itertools, os, pathlib, signal, sys
+from costwall.journal import writer
+
+class Doomed(writer.Database):
+    def __init__(self, path):
+        super().__init__(path)
+        left = itertools.count(int(sys.argv[2]), -1)
+        self.set_trace_callback(lambda sql: next(left) or os.kill(os.getpid(), signal.SIGKILL))
+
+writer.Database = Doomed
+with writer.open_journal(pathlib.Path(sys.argv[1])):
+    pass
+"""
+
+
+def test_a_kill_during_the_migration_loses_nothing(tmp_path):
+    journal = Queries(unpacked("format_1_daily", tmp_path) / "live.sqlite")
+    views, kills = {view: journal(view) for view in VIEWS}, 0
+    command = [sys.executable, "-c", DIES_AT_STATEMENT, journal.path]
+    while status := subprocess.run([*command, str(3 + 20 * kills)]).returncode:
+        assert status == -signal.SIGKILL
+        assert {view: journal(view) for view in VIEWS} == views
+        kills += 1
+    assert kills >= 5 and journal.tuples("PRAGMA user_version") == [(2,)]
+    for view, rows in views.items():
+        assert all(old.items() <= new.items() for old, new in zip(rows, journal(view), strict=True))
 
 
 async def test_a_daily_book_carries_on_from_an_older_journal_and_is_still_verified(tmp_path):
