@@ -19,68 +19,44 @@ from .options import parse_date
 PANEL = "When a file is ambiguous"
 READINGS_SHOWN = 5
 
-StampOption = Annotated[
-    Literal["start", "end"] | None,
-    Option(help="Whether a bar's time is its start or its end.", rich_help_panel=PANEL),
-]
+
+def _flag(kind: Any, help_: str, *names: str, **more: Any) -> Any:
+    return Annotated[kind | None, Option(*names, help=help_, rich_help_panel=PANEL, **more)]
+
+
 TimezoneOption = Annotated[
-    str | None,
-    Option(help="The zone of times that name none, such as UTC.", rich_help_panel=PANEL),
+    str | None, Option(help="The zone of times that name none, such as UTC.", rich_help_panel=PANEL)
 ]
 DateOrderOption = Annotated[
     Literal["dmy", "mdy", "ymd"] | None,
     Option(help="How to read a date such as 01/02/2024.", rich_help_panel=PANEL),
 ]
-SymbolOption = Annotated[
-    str | None, Option(help="The symbol of a file that names none.", rich_help_panel=PANEL)
-]
-BarSecondsOption = Annotated[
-    int | None,
-    Option(
-        help="The bars' length: in the files, to build from ticks, or to take from the store.",
-        rich_help_panel=PANEL,
-    ),
-]
-TickVolumeOption = Annotated[
-    Literal["total", "each"] | None,
-    Option(help="Whether a tick's volume is the day's total or its own.", rich_help_panel=PANEL),
-]
-AdjustedOption = Annotated[
-    bool | None,
-    Option(
-        "--adjusted/--unadjusted",
-        help="Whether prices already reflect splits and bonuses.",
-        rich_help_panel=PANEL,
-    ),
-]
-AsOfOption = Annotated[
-    date | None,
-    Option(
-        parser=parse_date,
-        metavar="DATE",
-        help="The day that adjusted prices were downloaded.",
-        show_default="today",
-        rich_help_panel=PANEL,
-    ),
-]
-ColumnOption = Annotated[
-    list[str] | None,
-    Option(
-        metavar="FIELD=HEADING",
-        help="What a column is, such as close=intc, volume=7 or ignore=Notes. Repeat it for more.",
-        rich_help_panel=PANEL,
-    ),
-]
 FLAGS = {
-    "column": ColumnOption,
-    "stamp": StampOption,
+    "column": _flag(
+        list[str],
+        "What a column is, such as close=intc, volume=7 or ignore=Notes. Repeat it for more.",
+        metavar="FIELD=HEADING",
+    ),
+    "stamp": _flag(Literal["start", "end"], "Whether a bar's time is its start or its end."),
     "timezone": TimezoneOption,
     "date_order": DateOrderOption,
-    "symbol": SymbolOption,
-    "bar_seconds": BarSecondsOption,
-    "tick_volume": TickVolumeOption,
-    "adjusted": AdjustedOption,
-    "as_of": AsOfOption,
+    "symbol": _flag(str, "The symbol of a file that names none."),
+    "bar_seconds": _flag(
+        int, "The bars' length: in the files, to build from ticks, or to take from the store."
+    ),
+    "tick_volume": _flag(
+        Literal["total", "each"], "Whether a tick's volume is the day's total or its own."
+    ),
+    "adjusted": _flag(
+        bool, "Whether prices already reflect splits and bonuses.", "--adjusted/--unadjusted"
+    ),
+    "as_of": _flag(
+        date,
+        "The day that adjusted prices were downloaded.",
+        parser=parse_date,
+        metavar="DATE",
+        show_default="today",
+    ),
 }
 PathsArgument = Annotated[
     list[Path] | None,

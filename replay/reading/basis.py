@@ -60,7 +60,7 @@ def spell_basis(code: int) -> str:
 
 def read_basis(cells: pa.Array) -> Floats:
     words, positions = distinct(cells)
-    return np.array([_code(word.lower()) for word in words], float).take(positions)
+    return np.asarray(np.take([_code(word.lower()) for word in words], positions), float)
 
 
 def _code(word: str) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -188,4 +188,4 @@ class Block:
 
 def _has_price(columns: Columns) -> Flags:
     prices = [columns[name] for name in (*PRICES, "price") if name in columns]
-    return np.asarray(~np.isnan(prices).all(axis=0))
+    return ~reduce(np.logical_and, map(np.isnan, prices))

@@ -125,7 +125,7 @@ def _is_daily(evidence: Evidence) -> bool:
     if not timing.one_a_day or timing.at_midnight or given == DAILY:
         return timing.one_a_day
     # A new listing, or a file for each day, is too short to tell by itself.
-    nearby = evidence.borrow_nearby("times", _all_times)
+    nearby = evidence.borrow("times", _all_times, nearby=True)
     if nearby and (nearby.one_a_day or len(timing.days) == 1):
         timing = nearby
     if not timing.at_one_clock or (timing.in_hours and given):

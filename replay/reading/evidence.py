@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate, chain, islice
 from pathlib import PurePath
-from typing import TypeVar, cast
+from typing import Any
 
 from .block import Block
 from .files import Unreadable, blame
 from .timing import Timing
 
-Answer = TypeVar("Answer")
 SAMPLE_FILES = 30
 
 
@@ -26,10 +25,12 @@ class Evidence:
     blocks: Callable[[], Iterator[Block]]
     similar: Callable[[PurePath | None], Iterator[Block]]
     """Of one folder or of all, in an order that makes the first few a fair sample."""
-    borrowed: dict[object, object]
+    borrowed: dict[object, Any]
     """The similar files' answers, which the files of one reading share."""
 
-    def ask(self, topic: object, question: Callable[[Block], Answer | None]) -> Answer | None:
+    def ask[Answer](
+        self, topic: object, question: Callable[[Block], Answer | None]
+    ) -> Answer | None:
         """Put a question to one block at a time."""
 
         def of_each(blocks: Iterator[Block]) -> Answer | None:
@@ -37,7 +38,7 @@ class Evidence:
 
         return question(self.first) or of_each(self.blocks()) or self.borrow(topic, of_each)
 
-    def ask_of_times(
+    def ask_of_times[Answer](
         self, topic: object, question: Callable[[Timing], Answer | None], flag: str
     ) -> Answer | None:
         """Put it to all the times so far, since a block may hold one name or part of a day."""
@@ -57,28 +58,20 @@ class Evidence:
         so_far = chain([self.first.timing], accumulate(timings(self.blocks()), Timing.pooled))
         return next(filter(None, map(question, so_far)), None) or self.borrow(topic, of_similar)
 
-    def borrow(
-        self, topic: object, question: Callable[[Iterator[Block]], Answer | None]
-    ) -> Answer | None:
-        return self.borrow_nearby(topic, question) or self._borrow(None, topic, question)
-
-    def borrow_nearby(
-        self, topic: object, question: Callable[[Iterator[Block]], Answer | None]
-    ) -> Answer | None:
-        return self._borrow(self.first.file.path.parent, topic, question)
-
-    def _borrow(
-        self,
-        folder: PurePath | None,
-        topic: object,
-        question: Callable[[Iterator[Block]], Answer | None],
-    ) -> Answer | None:
-        if (key := (folder, self.first.layout.header, topic)) not in self.borrowed:
-            self.borrowed[key] = question(self.similar(folder))
-        return cast("Answer | None", self.borrowed[key])
+    def borrow[Answer](
+        self, topic: object, question: Callable[[Iterator[Block]], Answer], *, nearby: bool = False
+    ) -> Answer:
+        """Put it to the similar files in this folder, and failing that to all, unless `nearby`."""
+        for folder in (self.first.file.path.parent, None):
+            if (key := (folder, self.first.layout.header, topic)) not in self.borrowed:
+                self.borrowed[key] = question(self.similar(folder))
+            answer: Answer = self.borrowed[key]
+            if answer or nearby:
+                break
+        return answer
 
 
-def each(question: Callable[[Block], Answer], blocks: Iterable[Block]) -> Iterator[Answer]:
+def each[Answer](question: Callable[[Block], Answer], blocks: Iterable[Block]) -> Iterator[Answer]:
     for block in blocks:
         with blame(block.file.path):
             answer = question(block)

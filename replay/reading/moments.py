@@ -198,4 +198,4 @@ def _zone_offsets(wall_clock: Ints, zone_name: str | None) -> Ints | int:
         datetime.fromtimestamp(hour * 3600, UTC).replace(tzinfo=zone).timestamp() - hour * 3600
         for hour in hours.tolist()
     ]
-    return (np.array(offsets, np.int64) * -1000)[positions]
+    return np.asarray(np.take(offsets, positions) * -1000, np.int64)

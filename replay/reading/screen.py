@@ -105,7 +105,7 @@ def _sorted_symbols(rows: Rows) -> tuple[tuple[str, ...], NDArray[Any]]:
 
 
 def _outside_hours(rows: Rows, session: Session) -> Ints:
-    if len(rows) and session.covers(rows.times.min(), rows.times.max()):
+    if len(rows) and session.covers(int(rows.times.min()), int(rows.times.max())):
         return np.zeros(0, np.int64)
     inside = np.zeros(len(rows), bool)
     for opens, closes in session.spans:
