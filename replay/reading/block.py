@@ -12,11 +12,12 @@ from ...core.market.bars import PRICES, Columns, Flags, Floats, Ints
 from .basis import BASIS, read_basis
 from .cells import Cells, FirstCells, distinct, is_text, numbers
 from .files import File, Unreadable
+from .headings import is_clearly
 from .layout import Layout
 from .moments import MISSING, as_written, has_dates, in_zone, typed
 from .options import DateOrder, ReadOptions
 from .rows import TICKS, Names, Rows, day_numbers, join
-from .symbols import is_index, ticker, ticker_in_name
+from .symbols import could_be_symbol, is_index, share, ticker, ticker_in_name
 from .timing import Hours, Timing
 
 # Kite's candles as its API sends them, and as pandas saves its client's reply.
@@ -27,6 +28,7 @@ KITE_HEADERS = [
 ]
 KITE_TIME = re.compile(r"[\d-]{10}(T[\d:]{8}\+0530| [\d:]{8}\+05:30)")
 ROWS_SAMPLED = 10_000
+_KINDS = {"EQ", "EQUITY", "STK", "STOCK", "CASH", "INDEX", "FUTSTK", "FUTIDX"}
 _UTC_HEADING = re.compile(r"(utc|gmt)\W*$", re.IGNORECASE)  # not "GMT+5:30"
 
 
@@ -74,14 +76,22 @@ class Block:
 
     @cached_property
     def file_symbol(self) -> str:
-        return ticker(self.options.symbol or ticker_in_name(self.file.plain_path))
+        """The one that `--symbol` or the file's name gives, or else empty."""
+        return share(self.options.symbol or ticker_in_name(self.file.plain_path))
 
-    @property
-    def takes_given_symbol(self) -> bool:
-        """Say whether `--symbol` names the one instrument token that the symbol column holds."""
-        layout = self.layout
-        is_asked = self.options.symbol and layout.names_are_tokens
-        return bool(is_asked and len(distinct(self.cells[layout.keys["symbol"]])[0]) == 1)
+    @cached_property
+    def symbol_column(self) -> int | None:
+        """A vague one that repeats a token, a company's name or EQ gives way to `file_symbol`."""
+        at = self.layout.keys.get("symbol")
+        if at is None or at in self.layout.chosen or is_clearly(self.layout.header[at], "symbol"):
+            return at
+        cells = set(map(str.upper, self.first_cells(at)))
+        if cells and cells <= _KINDS:
+            return None
+        is_code = len(cells) == 1 and not could_be_symbol(*cells)
+        # A name in small letters, such as watchlist.csv, says less than the column does.
+        is_named = self.options.symbol or (self.file_symbol or "/") in self.file.path.name
+        return None if is_code and is_named else at
 
     @cached_property
     def rows(self) -> Rows:
@@ -98,7 +108,9 @@ class Block:
 
     @cached_property
     def timing(self) -> Timing:
-        return Timing(self.rows.times // 1000, self.hours)
+        """Of the rows with a price: pandas' resample fills the nights with others."""
+        times, priced = self.rows.times // 1000, _has_price(self.rows.columns)
+        return Timing(times[priced] if priced.any() else times, self.hours)
 
     @property
     def of_indices(self) -> Flags:
@@ -155,7 +167,7 @@ class Block:
             if not untimed[row]:
                 raise Unreadable(f"the row at {time} has no symbol. Fill it in, or delete the row.")
             raise Unreadable(
-                f"{time[:40]!r} is not a time, in the row with {prices[:80]}. "
+                f"{time[:40]!r} is not a time with its date, in the row with {prices[:80]}. "
                 "Write it like 2024-01-02 09:15:00, or delete the row. If the column is the wrong "
                 "one, pass --column time=HEADING."
             )
@@ -173,16 +185,22 @@ class Block:
                 "it holds futures or options by expiry date. Export one contract or one "
                 "continuous series for each symbol, without the expiry column."
             )
-        if "symbol" in keys:
-            words, names = distinct(self.cells[keys["symbol"]])
-            words = [self.file_symbol] if self.takes_given_symbol else words
-        else:
+        if self.symbol_column is not None:
+            words, names = distinct(self.cells[self.symbol_column])
+        elif self.file_symbol:
             words, names = [self.file_symbol], np.zeros(count, np.int32)
+        else:
+            raise Unreadable(
+                "it has no symbol column, and its name does not give one. Name the file after its "
+                "symbol, like INFY.csv, or for a single stock pass --symbol. If a column does hold "
+                "it, pass --column symbol=HEADING."
+            )
         if "series" not in keys:
-            return [ticker(word) for word in words], names
+            # An export keeps the names that the store had.
+            return list(map(ticker if "basis" in keys else share, words)), names
         series, which = distinct(self.cells[keys["series"]])
         pairs, positions = np.unique(names * len(series) + which, return_inverse=True)
-        symbols = [ticker(words[p // len(series)], series[p % len(series)]) for p in pairs.tolist()]
+        symbols = [share(words[p // len(series)], series[p % len(series)]) for p in pairs.tolist()]
         return symbols, positions.astype(np.int32)
 
 

@@ -16,7 +16,7 @@ from ...core.market.ticks import quoted
 from ...core.times import FULL_SESSION_SECONDS
 from .basis import BASIS, with_basis
 from .block import Block
-from .doubts import refuse_scaled_volume, refuse_unread_volume
+from .doubts import refuse_other_units, refuse_unread_volume
 from .evidence import SAMPLE_FILES, Evidence, each, sample
 from .files import Unreadable
 from .options import INDIA, Stamp, TickVolume
@@ -93,24 +93,30 @@ def settle(evidence: Evidence) -> Convention:
     layout, timing, daily = first.layout, first.timing, _is_daily(evidence)
     is_india = first.options.timezone in INDIA
     if not daily:
-        timing.check_hours(is_india)
+        timing.check_hours(is_india, first.is_zoned)
     ticks = not daily and _holds_ticks(first)
     choices = TICK_VOLUMES if ticks else DAILY_VOLUMES if daily else BAR_VOLUMES
-    volume = next(filter(layout.has, choices), None)
+    present = list(filter(layout.has, choices))
+    # An empty column gives way to a filled one, but ticks before the open have no volume yet.
+    filled = [each for each in present if ticks or (first.rows.columns[each] > 0).any()]
+    volume = next(iter(filled or present), None)
     if not (daily or ticks or layout.has(*PRICES)):
         raise Unreadable(
             "it has closes within the day but no open, high or low, and only daily bars can do "
             "without. Name them, as in --column open=HEADING, or for ticks --column price=HEADING."
         )
-    if not volume:
-        _refuse_no_volume(first, is_needed=not daily and not first.of_indices.all())
-    else:
-        refuse_scaled_volume(first, volume)
+    if not filled and not any(field == "volume" for field, _ in first.options.columns if volume):
+        if layout.has("total_volume") and not daily:
+            raise _running_total(first, "total_volume", "is headed as a running total")
+        refuse_unread_volume(first)
+    if not (volume or daily or first.of_indices.all()):
+        raise layout.missing("volume")
+    refuse_other_units(first, volume)
     if ticks:
         return Convention(TICKS, volume, tick_volume=_tick_volume(evidence, volume))
     _refuse_several_series(first, daily)
     if daily:
-        timing.check_daily(is_india, zone_is_known=first.is_zoned or bool(first.options.timezone))
+        timing.check_daily(is_india, first.is_zoned, bool(first.options.timezone))
         return Convention(DAILY, volume, adjusted=first.adjusted)
     seconds = _length(evidence)
     lag = seconds - timing.last_second if _stamp(evidence, seconds) == "end" else 0
@@ -131,21 +137,12 @@ def _is_daily(evidence: Evidence) -> bool:
     if not timing.at_one_clock or (timing.in_hours and given):
         return False
     may_be_thin = timing.in_hours and len(timing.days) < TIMES_TO_BE_SURE
-    if may_be_thin and (seconds := evidence.ask_of_times("length", _sure_length, "--bar-seconds")):
+    if may_be_thin and (seconds := evidence.sure_length()):
         raise Unreadable(
             f"its one time a day could be daily bars, or {seconds}-second bars like other files'. "
             f"Read any daily files on their own. If there are none, pass --bar-seconds {seconds}."
         )
     return len(timing.days) > 1
-
-
-def _refuse_no_volume(block: Block, is_needed: bool) -> None:
-    layout = block.layout
-    if layout.has("total_volume"):
-        raise _running_total(block, "total_volume", "is headed as a running total")
-    refuse_unread_volume(block)
-    if is_needed:
-        raise layout.missing("volume")
 
 
 def _refuse_several_series(block: Block, daily: bool) -> None:
@@ -166,13 +163,12 @@ def _refuse_several_series(block: Block, daily: bool) -> None:
     most = CLOSES_PER_TIME * len(np.unique(bars))
     if len(rows) <= most or len(set(zip(bars, np.nan_to_num(closes), strict=True))) <= most:
         return
-    lacking = ["time"] * daily if is_named else ["symbol", *["time"] * daily]
+    lacking = ["symbol"] * (not is_named) + ["time"] * daily
+    apart = " If the clock is apart from the date, add --column date=HEADING." * daily
     raise Unreadable(
         f"it has several closes for each {'day' if daily else 'time'}, so it is not one series of "
         f"bars, or has no column for {' or '.join(lacking)}. If it has one, pass "
-        f"{' or '.join(f'--column {field}=HEADING' for field in lacking)}."
-        + " If the clock is apart from the date, add --column date=HEADING."
-        * daily
+        f"{' or '.join(f'--column {field}=HEADING' for field in lacking)}.{apart}"
     )
 
 
@@ -232,10 +228,6 @@ def _holds_ticks(block: Block) -> bool:
     return bool(np.count_nonzero(steps == 0) >= MOST * len(steps))
 
 
-def _sure_length(timing: Timing) -> int | None:
-    return timing.sure_length
-
-
 def _length(evidence: Evidence) -> int:
     first = evidence.first
     given = first.options.intraday_seconds
@@ -247,7 +239,7 @@ def _length(evidence: Evidence) -> int:
                 "it does not change the length of bars."
             )
         return given
-    found = evidence.ask_of_times("length", _sure_length, "--bar-seconds")
+    found = evidence.sure_length()
     if found and (first.timing.sure_length or first.timing.fits(found)):
         return found
     if own := first.timing.length(sure=False):

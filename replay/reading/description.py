@@ -12,7 +12,8 @@ from .rows import TICKS
 
 def describe(block: Block, convention: Convention) -> Reading:
     bars = f"{_kind(convention)}, {_zone(block)}. {_symbols(block)}."
-    example = "" if block.layout.is_wide or "symbol" in block.layout.keys else block.file_symbol
+    has_column = block.symbol_column is not None
+    example = "" if block.layout.is_wide or has_column else block.file_symbol
     return Reading(str(block.file.path), example, bars, _columns(block.layout, convention))
 
 
@@ -36,8 +37,8 @@ def _symbols(block: Block) -> str:
     layout = block.layout
     if layout.is_wide:
         return "Symbols from the header"
-    if "symbol" in layout.keys and not block.takes_given_symbol:
-        return f"Symbols from {layout.name(layout.keys['symbol'])}"
+    if block.symbol_column is not None:
+        return f"Symbols from {layout.name(block.symbol_column)}"
     return "Symbol from --symbol" if block.options.symbol else "Symbol from the file's name"
 
 

@@ -1,7 +1,6 @@
 """Refuse a file where a column that is not read casts doubt on those that are."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import product
 from typing import get_args
@@ -19,12 +18,11 @@ from .layout import DATE, listed, quoted
 from .moments import MISSING, read_moments
 from .options import IGNORE, DateOrder, field_of
 from .rows import day_numbers, midnights
-from .symbols import could_be_symbol, is_marked, is_same_name, ticker
+from .symbols import could_be_symbol, is_marked, is_same_name, share
 
 TIMES_COMPARED = 1000
 LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
 _SIDES = {"b", "s", "buy", "sell", "bought", "sold"}
-_KINDS = {"EQ", "EQUITY", "STK", "STOCK", "CASH", "INDEX", "FUTSTK", "FUTIDX"}
 _SUGGESTS_VOLUME = re.compile(r"vol(?!at)|qty|qnty|quantity|shares")
 _NOT_VOLUME = re.compile(
     r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
@@ -33,6 +31,7 @@ _NOT_VOLUME = re.compile(
 _SCALED = re.compile(
     r"[(\[].*(₹|\b(la(kh|c)s?|cr(ores?)?|000s?|thousands?|[klm]|mn|millions?|rs|inr)\b)", re.I
 )
+_NOT_RUPEES = re.compile(r"[(\[].*(pais[ae]|usd|\$)", re.IGNORECASE)
 _OTHER_FIGURES = re.compile(r"(?<![a-z])(m(?:arket|kt)?.?caps?|[es]ma|rsi|vwap|pe|eps)(?![a-z])")
 # Not INFY_prices, whose columns could be one share's open and close under other headings.
 _NAMED_AS_CLOSES = re.compile(r"clos|^((all|daily|nse|share|stock|nifty.?\d+).?)*prices")
@@ -67,7 +66,7 @@ def _differ(block: Block, meaning: str, holder: int, rival: int) -> bool:
     if holder == block.layout.keys["date"]:
         return _times_differ(block, theirs[:TIMES_COMPARED])
     if meaning in KEYS:
-        one, other = (np.array(list(map(ticker, w)))[at] for w, at in map(distinct, (ours, theirs)))
+        one, other = (np.array(list(map(share, w)))[at] for w, at in map(distinct, (ours, theirs)))
         return bool(((one != other) & (other != "")).any())
     read = numbers(ours, block.layout.header[holder])
     for decimal_comma in (False, True):
@@ -140,42 +139,33 @@ def _are_prices(table: Floats) -> bool:
 
 def refuse_doubtful_symbol(block: Block) -> None:
     layout = block.layout
-    named = layout.keys.get("symbol")
-    if named is not None and named not in layout.chosen:
-        first = distinct(block.cells[named][:1].cast(pa.string()))[0][0]
-        if first.upper() in _KINDS:
-            raise Unreadable(
-                f"{layout.name(named)} holds {quoted(first)}, a kind of security and not a "
-                f"symbol. Pass {layout.flag(IGNORE, named)}."
-            )
     for at in layout.possible_symbols:
         cells = {cell for cell in block.first_cells(at) if not DATE.match(cell)}
-        symbols = set(map(ticker, filter(could_be_symbol, cells)))
-        if len(symbols) > 1 or (symbols and not _is_own_symbol(block, *symbols)):
-            raise _unread_symbol(block, at, symbols)
+        symbols = sorted(set(map(share, filter(could_be_symbol, cells))))
+        is_own = symbols and (block.options.symbol or is_same_name(symbols[0], block.file_symbol))
+        if len(symbols) > bool(is_own):
+            raise Unreadable(
+                f"it has no known column for the symbol, but {layout.name(at)} could be it, with "
+                f"cells such as {listed(map(quoted, symbols[:2]))}. Pass "
+                f"{layout.flag('symbol', at)} if so, and {layout.flag(IGNORE, at)} if not."
+            )
 
 
-def refuse_second_name(block: Block) -> None:
-    for at in block.layout.watched:
-        if not pa.types.is_nested(block.cells[at].type):
-            cells = {*block.first_cells(at), *distinct(block.cells[at])[0]}
-            if len(names := {word(cell): cell for cell in cells if word(cell)}) > 1:
-                raise _unread_symbol(block, at, names.values())
-
-
-def _unread_symbol(block: Block, at: int, cells: Iterable[str]) -> Unreadable:
-    layout = block.layout
-    return Unreadable(
-        f"it has no known column for the symbol, but {layout.name(at)} could be it, with cells "
-        f"such as {listed(map(quoted, sorted(cells)[:2]))}. Pass {layout.flag('symbol', at)} if "
-        f"so, and {layout.flag(IGNORE, at)} if not."
-    )
-
-
-def _is_own_symbol(block: Block, symbol: str) -> bool:
-    with suppress(Unreadable):
-        return bool(block.options.symbol) or is_same_name(symbol, block.file_symbol)
-    return False
+def refuse_second_series(block: Block) -> None:
+    """A company, exchange or bar length that is not read must be the same in every row."""
+    layout, unnamed = block.layout, block.symbol_column is None
+    passed_over = [layout.keys["symbol"]] if unnamed and "symbol" in layout.keys else []
+    for at in layout.watched + passed_over:
+        if pa.types.is_nested(block.cells[at].type):
+            continue
+        cells = {*block.first_cells(at), *distinct(block.cells[at])[0]}
+        if len(kinds := sorted({word(cell): cell for cell in cells if word(cell)}.values())) > 1:
+            as_symbol = f"If that is the symbol, pass {layout.flag('symbol', at)}. " * unnamed
+            raise Unreadable(
+                f"{layout.name(at)} is not read, but its rows differ, as in "
+                f"{listed(map(quoted, kinds[:2]))}. {as_symbol}If a symbol has rows of both kinds, "
+                f"keep only one. If not, pass {layout.flag(IGNORE, at)}."
+            )
 
 
 def refuse_unread_volume(block: Block) -> None:
@@ -194,17 +184,19 @@ def refuse_unread_volume(block: Block) -> None:
     if suspects:
         ignoring = " ".join(layout.flag(IGNORE, at) for at in suspects[:5])
         raise Unreadable(
-            f"it has no column for volume that is known by its heading, but it could be "
+            "it has no column for volume that is known and filled in, but it could be "
             f"{listed(map(layout.name, suspects))}. Pass {layout.flag('volume', suspects[0])} if "
             f"so, and {ignoring} if not."
         )
 
 
-def refuse_scaled_volume(block: Block, meaning: str) -> None:
+def refuse_other_units(block: Block, volume: str | None) -> None:
     layout = block.layout
-    at = next(iter(layout.values.values()))[meaning]
-    if _SCALED.search(layout.header[at]) and at not in layout.chosen and not block.of_indices.all():
-        raise Unreadable(
-            f"{layout.name(at)} is not headed as a count of single shares. Multiply it out and "
-            f"drop the unit. If it does count them, pass {layout.flag('volume', at)}."
-        )
+    for meaning, at in next(iter(layout.values.values())).items():
+        unit, other = ("single shares", _SCALED) if meaning == volume else ("rupees", _NOT_RUPEES)
+        is_other = other.search(layout.header[at]) and at not in layout.chosen
+        if is_other and not block.of_indices.all():
+            raise Unreadable(
+                f"{layout.name(at)} is not headed as {unit}. Convert it and drop the unit. If it "
+                f"is in {unit}, pass {layout.flag(meaning, at)}."
+            )

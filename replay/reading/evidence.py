@@ -58,6 +58,9 @@ class Evidence:
         so_far = chain([self.first.timing], accumulate(timings(self.blocks()), Timing.pooled))
         return next(filter(None, map(question, so_far)), None) or self.borrow(topic, of_similar)
 
+    def sure_length(self) -> int | None:
+        return self.ask_of_times("length", lambda timing: timing.sure_length, "--bar-seconds")
+
     def borrow[Answer](
         self, topic: object, question: Callable[[Iterator[Block]], Answer], *, nearby: bool = False
     ) -> Answer:

@@ -7,7 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -19,11 +19,13 @@ import pyarrow as pa
 from ...core.errors import InputError
 
 MAX_FILES = 200_000
+ENCRYPTED = 1  # a flag of a zip archive's member
 PARQUET = {".parquet", ".pq"}
 JSON = {".json", ".jsonl", ".ndjson"}
 COMPRESSED: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOK = ".xlsx"
 READABLE = frozenset({".csv", ".tsv", ".txt", ".zip", *PARQUET, *JSON})
+_NOTHING_READABLE = "it holds no Parquet, CSV, text or JSON files. Check the path, or save as CSV."
 DAMAGED = (
     OSError,
     EOFError,
@@ -41,11 +43,9 @@ class Unreadable(Exception):
 
 
 class NotPrices(Unreadable):
-    """No table of times and prices was found."""
+    """No table of times and prices was found. A folder may hold a list, such as of sectors."""
 
-
-class ListOfNames(NotPrices):
-    """A table of symbols with no dates, such as their sectors. A folder may hold one."""
+    is_list = False
 
 
 @contextmanager
@@ -72,7 +72,8 @@ class File:
     path: PurePath
     size: int
     named: bool
-    open_raw: Callable[[], IO[bytes]]
+    open_raw: Callable[[], AbstractContextManager[IO[bytes]]]
+    sheet: str = ""
 
     @property
     def plain_path(self) -> PurePath:
@@ -111,18 +112,12 @@ def find_files(
     return [file for members in files.values() for file in members]
 
 
-_NOTHING_READABLE = "it holds no Parquet, CSV, text or JSON files. Check the path, or save as CSV."
-
-
 def _uncompressed(path: PurePath) -> PurePath:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
 
 
 def _hidden(name: str) -> bool:
-    return name.startswith((".", "~$", "__MACOSX")) or name.lower().startswith(_ABOUT_THE_DATA)
-
-
-_ABOUT_THE_DATA = ("readme", "license", "licence")
+    return name.lower().startswith((".", "~$", "__macosx", "readme", "license", "licence"))
 
 
 def _walk(folder: Path, endings: frozenset[str]) -> Iterator[Path]:
@@ -152,10 +147,8 @@ def _expand(path: Path, named: bool, archives: ExitStack, endings: frozenset[str
         ]
     if not members:
         raise Unreadable(_NOTHING_READABLE)
-    for member in members:
-        encrypted = member.flag_bits & 1
-        if encrypted or member.filename.lower().endswith(".zip"):
-            raise Unreadable("it is locked, or holds other archives. Unpack it first.")
+    if any(m.flag_bits & ENCRYPTED or m.filename.lower().endswith(".zip") for m in members):
+        raise Unreadable("it is locked, or holds other archives. Unpack it first.")
     # Opening an archive reads its whole index, so one with many members is opened only once.
     shared = archives.enter_context(zipfile.ZipFile(path)) if len(members) > 50 else None
 

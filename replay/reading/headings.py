@@ -55,6 +55,10 @@ def meaning_of(heading: str) -> tuple[str, int] | None:
     return None if known and known[0] in VALUES and _DERIVED.search(heading) else known
 
 
+def is_clearly(heading: str, *meanings: str) -> bool:
+    return meaning_of(heading) in [(meaning, 1) for meaning in meanings]
+
+
 def bar_fields_in(text: str) -> set[str]:
     """Find the fields that a longer name begins or ends with, as Close_INFY.NS does."""
     words = re.findall("[a-z]+", text.lower())

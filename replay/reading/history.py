@@ -4,10 +4,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import date
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...core.rules.market import Rules
 from ...core.times import SECONDS_PER_DAY
 from .ahead import THREADS
 from .basis import with_basis
-from .files import READABLE, WORKBOOK, Unreadable, find_files
+from .files import READABLE, WORKBOOK, File, find_files
 from .headings import word
 from .options import ReadOptions
 from .price_file import Context, Part, Piece, PriceFile
@@ -27,6 +27,7 @@ from .rows import EPOCH, TICKS, Rows, join
 from .sorter import DaySorter
 from .symbols import ticker_in_name
 from .timing import Hours, trading_hours
+from .workbook import sheets
 
 DEFAULT_TICK_BAR_SECONDS = 60
 SMALL_PIECE_BYTES = 1 << 20
@@ -54,9 +55,10 @@ def read_batches(
     """
     with ExitStack() as stack:
         context = Context(options, trading_hours(rules))
-        files = find_files(paths, stack, READABLE | {WORKBOOK})
+        found = find_files(paths, stack, READABLE | {WORKBOOK})
+        files = [table for file in found for table in sheets(file)]
         if options.symbol:
-            _refuse_one_symbol_for_several([file.plain_path for file in files], options.symbol)
+            _refuse_one_symbol_for_several(files, options.symbol)
         context.files = [PriceFile(file, context) for file in files]
         for field, heading in options.columns:
             _check_choice(context.files, field, heading)
@@ -182,14 +184,9 @@ def _check_choice(files: list[PriceFile], field: str, heading: str) -> None:
         )
 
 
-def _refuse_one_symbol_for_several(paths: Sequence[PurePath], symbol: str) -> None:
-    named = set()
-    for path in paths:
-        with suppress(Unreadable):
-            named.add(ticker_in_name(path))
-    if len(named) > 1:
-        one, other, *_ = sorted(named)
+def _refuse_one_symbol_for_several(files: list[File], symbol: str) -> None:
+    if len(named := sorted({ticker_in_name(file.plain_path) for file in files} - {""})) > 1:
         raise InputError(
-            f"--symbol would make one stock, {symbol}, of files named for {one} and {other}. "
-            "Leave it out, and name each file after its symbol, like INFY.csv."
+            f"--symbol would make one stock, {symbol}, of files named for {named[0]} and "
+            f"{named[1]}. Leave it out, and name each file after its symbol, like INFY.csv."
         )

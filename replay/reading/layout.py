@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 from ...core.market.bars import PRICES
 from .files import NotPrices, Unreadable
-from .headings import KEYS, bar_fields_in, meaning_of, word
+from .headings import KEYS, bar_fields_in, is_clearly, meaning_of, word
 from .options import FIELDS, IGNORE, Choices, field_of
-from .symbols import is_marked, looks_like_ticker, ticker
+from .symbols import could_be_symbol, is_marked, looks_like_ticker, share
 
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
-DATE = re.compile(r"\d{8,19}(\.\d+)?$|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}")
+DATE = re.compile(r"\d{8,19}([. T]\d+)?$|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}")
 CLOCK = re.compile(r"\d{1,2}:\d\d")
 _SUGGESTS_SYMBOL = re.compile(
     r"sym|ticker|(?<!de)scrip|secur|compan|name|instrument|^(stock|share|counter|sc)(id|code)?$"
 )
+_SUGGESTS_SERIES = re.compile(r"exch(ange)?(code|name)?|interval|timeframe|resolution|strike.*")
 _SUGGESTS_LABEL = re.compile(
     r"(?!.*(sym|ticker|scrip)).*(signal|sector|industr|trend|side|action|position|direction|label"
     r"|target|pattern|regime|status|type|segment|categor|exch|source|interval|currency|day|month"
@@ -77,18 +78,14 @@ class Layout:
 
     @cached_property
     def watched(self) -> list[int]:
-        """Those headed like a symbol. All their rows count, since a file may be sorted by them."""
-        return [
-            at for at in self.possible_symbols if _SUGGESTS_SYMBOL.search(word(self.header[at]))
-        ]
+        """Those that could tell one series from another. A file may be sorted by them."""
+        words = {at: word(self.header[at]) for at in self.unknown}
+        named = [at for at in self.possible_symbols if _SUGGESTS_SYMBOL.search(words[at])]
+        return named + [at for at in words if _SUGGESTS_SERIES.fullmatch(words[at])]
 
     @property
     def is_wide(self) -> bool:
         return None not in self.values
-
-    @property
-    def names_are_tokens(self) -> bool:
-        return word(self.header[self.keys["symbol"]]).endswith("token")
 
     @cached_property
     def is_nse_report(self) -> bool:
@@ -156,12 +153,13 @@ def heads(cells: Sequence[str], below: Sequence[str]) -> bool:
     return any(map(DATE.match, below)) or bool(_meanings(cells) & TIMES)
 
 
-def is_ticker_row(cells: Sequence[str], above: Sequence[str] = ()) -> bool:
-    """Say whether this is the row of a wide file's header that names each column's symbol."""
-    if _meanings(above) & {"close", "symbol"} == {"close"} and cells and not cells[0]:
-        # Saved without its index, yfinance's row has no label.
-        return all(cell.endswith(".NS") for cell in cells if cell) and any(cells)
-    return len(cells) > 1 and word(cells[0]) in ("ticker", "symbols") and not is_header(cells)
+def names_symbols(cells: Sequence[str], fields: Sequence[str]) -> bool:
+    """Say whether this row of a two-row header gives a symbol for each close in the other."""
+    closes = [c for c, field in zip(cells, fields, strict=False) if is_clearly(field, "close")]
+    if not closes or is_header(cells) or any(DATE.match(cell.strip()) for cell in cells):
+        return False
+    are_symbols = all(map(could_be_symbol, closes)) and "symbol" not in _meanings(fields[1:])
+    return are_symbols or word(cells[0]) in ("ticker", "symbols")
 
 
 def _claims(header: Sequence[str], choices: Choices) -> list[Claim]:
@@ -200,8 +198,8 @@ def from_header(header: tuple[str, ...], choices: Choices, tickers: tuple[str, .
             group = keys
         elif not tickers:
             group = values.setdefault(None, {})
-        elif at < len(tickers) and tickers[at].strip() and (at or not two_rows):
-            group = values.setdefault(ticker(tickers[at]), {})
+        elif at < len(tickers) and tickers[at].strip():
+            group = values.setdefault(share(tickers[at]), {})
         else:
             continue
         if (holder := group.setdefault(meaning, at)) != at and vagueness == vagueness_of[holder]:
@@ -269,7 +267,8 @@ def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
     if CLOCK.match(cells[len(keys)]):
         keys.append("time")
     numbers = cells[len(keys) : len(keys) + 5]
-    if sum(bool(NUMBER.fullmatch(cell)) for cell in numbers) < len(PRICES):
+    count = sum(bool(NUMBER.fullmatch(cell)) for cell in numbers)
+    if count < len(PRICES) or could_be_symbol(numbers[0]):
         return None
     fifth = len(keys) + len(PRICES)
     is_chosen = any(field == "volume" for field, _ in choices)

@@ -101,7 +101,7 @@ def typed(array: pa.Array) -> pa.Array:
     """Let Arrow read what it can, which is ISO 8601 and plain numbers. The rest stays text."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
-    if is_text(array):
+    if is_text(array) or pa.types.is_time(array.type):
         array = pc.ascii_trim_whitespace(array.cast(pa.string()))
         for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.int64(), pa.float64()):
             with suppress(pa.ArrowInvalid):

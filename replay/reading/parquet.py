@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import date
 from functools import cached_property
 from itertools import repeat
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from ...core.times import IST_OFFSET_SECONDS, SECONDS_PER_DAY
 from .cells import SAMPLE_ROWS, Cells, FirstCells, view
 from .files import File, Unreadable
-from .layout import Layout, from_header, quoted
+from .layout import Layout, from_header, names_symbols, quoted
 from .moments import UNIT_PER_SECOND
 from .options import ReadOptions
 from .rows import date_of
@@ -24,6 +24,7 @@ from .rows import date_of
 BATCH_ROWS = 1 << 17
 UNSPLIT_ROWS = 1 << 19  # such a row group is often one day, which then needs no joining
 MAX_DAY = 50_000
+_READING = {"buffer_size": 1 << 18, "pre_buffer": False, "page_checksum_verification": True}
 _WIDE_NAME = re.compile(r"\('(.*)', '(.*)'\)")
 
 
@@ -38,14 +39,15 @@ class Group(NamedTuple):
 class Parquet:
     def __init__(self, file: File, options: ReadOptions) -> None:
         self._file = file
-        with self._open() as source:
-            parquet = pq.ParquetFile(source)
+        with self._open() as parquet:
             self._metadata, schema = parquet.metadata, parquet.schema_arrow
         self._names = schema.names
         self.rows: int = self._metadata.num_rows
         # pandas saves a two-row header as "('Close', 'INFY.NS')".
         pairs = [m.groups() if (m := _WIDE_NAME.fullmatch(n)) else (n, "") for n in schema.names]
         header, tickers = zip(*pairs, strict=True) if pairs else ((), ())
+        if names_symbols(header, tickers):  # grouped by ticker
+            header, tickers = zip(*(pair[::-1] if pair[1] else pair for pair in pairs), strict=True)
         self.layout: Layout = from_header(header, options.columns, tickers if any(tickers) else ())
         if len(set(self._names)) < len(self._names):
             doubled = quoted(max(self._names, key=self._names.count))
@@ -77,11 +79,8 @@ class Parquet:
 
     @cached_property
     def _sample(self) -> pa.RecordBatch:
-        names = [self._names[at] for at in self.layout.unknown]
-        with self._open() as source:
-            parquet = pq.ParquetFile(
-                source, metadata=self._metadata, buffer_size=1 << 18, pre_buffer=False
-            )
+        names = [self._names[at] for at in (*self.layout.unknown, *self.layout.keys.values())]
+        with self._open(metadata=self._metadata) as parquet:
             return next(parquet.iter_batches(SAMPLE_ROWS, columns=names, use_threads=False))
 
     def earliest_from_each_batch(self, group: int) -> Iterator[date]:
@@ -97,15 +96,8 @@ class Parquet:
     def _batches(self, group: int | None, columns: list[str]) -> Iterator[pa.RecordBatch]:
         # A batch of dictionaries ends with its group, which would make a poor sample of the file.
         keys = {} if group is None else self.layout.keys
-        with self._open() as source:
-            parquet = pq.ParquetFile(
-                source,
-                metadata=self._metadata,
-                read_dictionary=[self._names[keys[k]] for k in ("symbol", "series") if k in keys],
-                buffer_size=1 << 18,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
+        coded = [self._names[keys[k]] for k in ("symbol", "series") if k in keys]
+        with self._open(metadata=self._metadata, read_dictionary=coded) as parquet:
             groups = None if group is None else [group]
             is_small = group is not None and self.groups[group].rows <= UNSPLIT_ROWS
             rows = UNSPLIT_ROWS if is_small else BATCH_ROWS
@@ -113,13 +105,12 @@ class Parquet:
             yield from filter(len, parquet.iter_batches(rows, groups, columns, use_threads=False))
 
     @contextmanager
-    def _open(self) -> Iterator[object]:
+    def _open(self, **known: object) -> Iterator[pq.ParquetFile]:
         file = self._file
-        with ExitStack() as stack:
-            if file.path == file.plain_path and Path(file.path).is_file():
-                yield stack.enter_context(pa.OSFile(str(file.path)))
-            else:
-                yield pa.BufferReader(stack.enter_context(file.open()).read())
+        is_on_disk = file.path == file.plain_path and Path(file.path).is_file()
+        with pa.OSFile(str(file.path)) if is_on_disk else file.open() as stream:
+            source = stream if is_on_disk else pa.BufferReader(stream.read())
+            yield pq.ParquetFile(source, **known, **_READING)
 
     def _describe(self, group: pq.RowGroupMetaData) -> Group:
         columns = (group.column(at) for at in range(group.num_columns))

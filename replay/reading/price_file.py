@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 from .block import Block
 from .convention import Convention, settle
 from .description import describe
-from .doubts import refuse_doubtful_symbol, refuse_other_tables, refuse_rivals, refuse_second_name
+from .doubts import refuse_doubtful_symbol, refuse_other_tables, refuse_rivals, refuse_second_series
 from .evidence import SAMPLE_FILES, Evidence
-from .files import JSON, PARQUET, WORKBOOK, File, ListOfNames, NotPrices, Unreadable, blame
+from .files import JSON, PARQUET, File, NotPrices, Unreadable, blame
 from .json_text import json_as_csv
 from .layout import find
 from .moments import date_order, spelling
@@ -24,7 +24,7 @@ from .parquet import Parquet
 from .rows import Rows
 from .text import read_text
 from .timing import Hours
-from .workbook import workbook_as_csv
+from .workbook import sheet_as_csv
 
 
 class Part(NamedTuple):
@@ -94,9 +94,9 @@ class PriceFile:
                 if not self._convention:
                     refuse_other_tables(block)
                     refuse_doubtful_symbol(block)
-                refuse_second_name(block)
+                refuse_second_series(block)
                 refuse_rivals(block)
-                if not _has_rows(block):
+                if not len(block.rows):
                     continue
                 if not self._convention:
                     self._convention = self._settle(block)
@@ -107,7 +107,7 @@ class PriceFile:
     def _settle(self, first: Block) -> Convention:
         # Always from the file's first rows, however they are cut into groups.
         if self._parquet and len(self._parquet.groups) > 1:
-            first = next(filter(_has_rows, self._blocks()))
+            first = next(block for block in self._blocks() if len(block.rows))
         convention = settle(self._evidence(first))
         if on_reading := first.options.on_reading:
             on_reading(describe(first, convention))
@@ -123,19 +123,17 @@ class PriceFile:
             for batch in batches:
                 yield Block(file, *batch, context.options, context.hours, self._settle_date_order)
         except NotPrices as error:
-            # Neither a list nor a workbook that opens can be a broken download.
-            is_list = isinstance(error, ListOfNames)
-            if file.named or not (is_list or file.suffix == WORKBOOK):
+            # Neither a list nor a sheet that opens can be a broken download.
+            if file.named or not (error.is_list or file.sheet):
                 raise
-            _note_passed_over(
-                file.path, "it lists symbols, and no prices." if is_list else str(error)
-            )
+            reason = "it lists symbols, and no prices." if error.is_list else str(error)
+            _note_passed_over(file.path, reason)
 
     def _as_text(self) -> AbstractContextManager[IO[bytes]]:
         file = self._file
         if file.suffix in JSON:
             return json_as_csv(file, bool(self._context.options.symbol))
-        return workbook_as_csv(file) if file.suffix == WORKBOOK else file.open()
+        return sheet_as_csv(file) if file.sheet else file.open()
 
     def _settle_date_order(self, block: Block) -> DateOrder:
         if not self._date_order:
@@ -167,7 +165,3 @@ class PriceFile:
 @cache  # A file is opened more than once, and one line is enough.
 def _note_passed_over(path: PurePath, reason: str) -> None:
     logging.getLogger(__name__).warning(f"Passing over {path}: {reason}")
-
-
-def _has_rows(block: Block) -> bool:
-    return len(block.rows) > 0

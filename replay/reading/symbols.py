@@ -5,30 +5,35 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import PurePath
 from unicodedata import normalize
+from urllib.parse import unquote
 
 from ...core.market.bars import VENDOR_MARKS
-from .files import Unreadable
+from .files import WORKBOOK, Unreadable
 
 MAX_SYMBOL_LENGTH = 100
 # A share moves between these series and stays the same share.
 SHARE_SERIES = {"", "-", "EQ", "BE", "BZ", "SM", "ST", "SZ"}
 
+_BROKERS_MARKS = re.compile(rf"^NSE[-_](?=.)|-({'|'.join(SHARE_SERIES - {'', '-'})})$")
 _INDEX = re.compile(r"NIFTY|VIX|SENSEX|^\^|^CNX")
 _DATES = re.compile(
     r"(?<![a-z\d])(\d\d?-\d\d-(\d{4}|\d\d(?!-\d))|(19|20)\d\d(-?\d\d){0,2}"
     r"|\d{0,2}[a-z]{3}20\d\d|20\d\d[a-z]{3})(?![a-z\d])",
     re.IGNORECASE,
 )
-_NOT_A_TICKER = re.compile(
-    r"nse?|eq|equity|index|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|"
-    r"prices?|ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part(-\d+)?|pr|"
-    r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d+|"
+# Words that describe a file, each perhaps numbered, as in Book1.
+_LABEL = re.compile(
+    r"(nse?|eq|equity|index|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|"
+    r"prices?|ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part-?|pr|chunk|"
+    r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d|"
+    r"book|sheet|untitled|out(put)?|results?|train|test|te?mp|download|file|table|query|df|"
     r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
     r"fyers|upstox|dhan|shoonya|dly|last|years?|months?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|"
-    r"may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|(nov|dec)(ember)?|"
+    r"may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|(nov|dec)(ember)?)(data)?\d*|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )
+_JOINED_LABEL = re.compile(r"\.(csv|last)\b|\d+min(ute)?s?(?![a-z])", re.IGNORECASE)
 # Capitals single out the ticker, but not beside these: LT_Foods is not LT, nor tcs_BSE the BSE.
 _AS_TELLING = re.compile(
     r"[A-Z][a-z]+|(?i:bse|bo|bank|life|amc|cards?|motors?|steel|power|finance|auto|tech)"
@@ -52,6 +57,12 @@ def ticker(written: str, series: str = "") -> str:
     return f"{symbol}-{series}" if symbol and series not in SHARE_SERIES else symbol
 
 
+@lru_cache(maxsize=100_000)
+def share(written: str, series: str = "") -> str:
+    """Name a price file's rows. X-BE is X in another series, and Groww's NSE-X is X."""
+    return ticker(_BROKERS_MARKS.sub("", ticker(written)), series)
+
+
 def is_index(symbol: str) -> bool:
     return bool(_INDEX.search(symbol))
 
@@ -67,9 +78,8 @@ def looks_like_ticker(text: str) -> bool:
 
 def could_be_symbol(text: str) -> bool:
     """For text that nothing calls a symbol, so the usual labels in capitals do not count."""
-    if not (is_marked(text) or looks_like_ticker(text)):
-        return False
-    return not any(labels.fullmatch(ticker(text)) for labels in (_NOT_A_SYMBOL, _NOT_A_TICKER))
+    is_spelled_so = is_marked(text) or looks_like_ticker(text)
+    return is_spelled_so and not any(p.fullmatch(share(text)) for p in (_NOT_A_SYMBOL, _LABEL))
 
 
 def is_marked(text: str) -> bool:
@@ -78,26 +88,19 @@ def is_marked(text: str) -> bool:
 
 
 def ticker_in_name(path: PurePath) -> str:
-    """Find the one ticker in a file's name, or in its folder's when the file is just dated."""
-    for part in reversed(path.parts):
-        if partition := re.fullmatch(r"(?:symbol|ticker)=(.+)", part, re.IGNORECASE):
-            return ticker(partition[1].replace("%26", "&").replace("%20", " "))
-    words = _candidates(path.stem)
-    if not words and path.parent.name.isupper():
-        words = _candidates(path.parent.name)
-    if len(words) != 1:
-        raise Unreadable(
-            "it has no symbol column, and its name does not give one. Name the file after its "
-            "symbol, like INFY.csv, or for a single stock pass --symbol. If a column does hold "
-            "it, pass --column symbol=HEADING."
-        )
-    return ticker(words[0])
+    """Find the one ticker in a file's name, or its folder's if that is only labels. Else ""."""
+    if partitions := re.findall(r"(?i)(?<![^/])(?:symbol|ticker)=([^/]+)", str(path)):
+        return share(unquote(partitions[-1]))
+    words = _candidates(unquote(path.stem))
+    if not words and (folder := path.parent.name.removesuffix(WORKBOOK)).isupper():
+        words = _candidates(folder)
+    return share(words[0]) if len(words) == 1 else ""
 
 
 def _candidates(name: str) -> list[str]:
     if nse_download := re.search(r"Quote-Equity-(.+?)-(EQ|BE|\d\d-\d\d-\d{4})", name):
         return [nse_download[1]]
-    name = _JOINED_INDEX.sub(_spaced, _DATES.sub("_", name))
+    name = _JOINED_INDEX.sub(_spaced, _JOINED_LABEL.sub("_", _DATES.sub("_", name)))
     if index := re.search(r"(?i)(?<![a-z])(nifty(?: (?!hist|data|min)[a-z\d&]+)+|india vix)", name):
         # A ticker beside an index's name could be one of its members.
         return [index[1], *filter(str.isupper, _words(name.replace(index[1], "_")))]
@@ -109,7 +112,7 @@ def _candidates(name: str) -> list[str]:
 def _words(name: str) -> list[str]:
     """Split a name and drop its labels."""
     words = [_without_labels(word) for word in re.split(r"[_ ,()]+", name)]
-    own = [word for word in words if not _NOT_A_TICKER.fullmatch(word) or word == "3M"]
+    own = [word for word in words if not _LABEL.fullmatch(word) or word == "3M"]
     if "BSE" in map(str.upper, own):  # with a number, the exchange's index or its code for a share
         own += [word for word in words if word.isdigit() and len(word) > 2]
     return own or [word for word in words if word.upper() == "ANGELONE"]  # a share, and a broker
@@ -123,7 +126,7 @@ def _spaced(name: re.Match[str]) -> str:
         if word.isdigit():
             return int(word) % 50 == 0 and word[0] != "0"  # other numbers are minutes or parts
         is_alike = len(word) > 1 and word.isupper() >= first.isupper()
-        return is_alike and not _NOT_A_TICKER.fullmatch(word)
+        return is_alike and not _LABEL.fullmatch(word)
 
     own = " ".join([first, *takewhile(belongs, rest)])
     if re.search(r" \d+ \D", own):
@@ -136,7 +139,5 @@ def _without_labels(word: str) -> str:
     if "-" not in word:
         return word
     parts = word.strip("-").split("-")
-    own = [
-        at for at, part in enumerate(parts) if part.isdigit() or not _NOT_A_TICKER.fullmatch(part)
-    ]
+    own = [at for at, part in enumerate(parts) if part.isdigit() or not _LABEL.fullmatch(part)]
     return "-".join(parts[own[0] : own[-1] + 1] if own else parts[:1])

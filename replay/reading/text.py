@@ -12,7 +12,8 @@ import pyarrow.csv as arrow_csv
 
 from . import layout as layouts
 from .cells import SAMPLE_ROWS, Cells, FirstCells, as_arrow, numbers
-from .files import ListOfNames, Unreadable
+from .files import Unreadable
+from .headings import is_clearly, meaning_of
 from .layout import Layout
 from .options import Choices
 
@@ -83,9 +84,9 @@ def _sniff(head: bytes, choices: Choices) -> Dialect:
                 layout, body = found
                 return _dialect(layout, separator, sum(map(len, raw_lines[:body])), lines[body:])
     header, *rows = _split(list(filter(str.strip, lines)), ",")
-    if layouts.is_list_of_names(header, rows):
-        raise ListOfNames(layouts.not_prices(header))
-    raise refusal or layouts.not_prices(header)
+    unknown = layouts.not_prices(header)
+    unknown.is_list = layouts.is_list_of_names(header, rows)
+    raise unknown if unknown.is_list else refusal or unknown
 
 
 def _split(lines: list[str], separator: str) -> Any:
@@ -100,11 +101,12 @@ def _table_at(
     first: list[str] = next(reader, [])
     after_first = at + reader.line_num
     second: list[str] = next(reader, [])
-    if layouts.is_ticker_row(first) and not any(map(layouts.NUMBER.fullmatch, second)):
-        first, second = second, first
-    if layouts.is_ticker_row(second, above=first):
-        header, tickers = _unmerged(first, second), _unmerged(second, first)
-        return layouts.from_header(header, choices, tickers), at + reader.line_num
+    rows = _unmerged(first, second), _unmerged(second, first)
+    for fields, symbols in (rows, rows[::-1]):
+        if layouts.names_symbols(symbols, fields):
+            # The first cells label the two rows, and the column below them holds the times.
+            header = ("" if is_clearly(fields[0], "symbol") else fields[0], *fields[1:])
+            return layouts.from_header(header, choices, ("", *symbols[1:])), at + reader.line_num
     if layouts.is_header(first) or layouts.heads(
         first, second if any(second) else next(reader, [])
     ):
@@ -196,6 +198,11 @@ def _tidied(block: pa.Buffer, dialect: Dialect) -> pa.Buffer:
     writer = csv.writer(tidy, delimiter=dialect.separator)
     for row in _split(text.splitlines(keepends=True), dialect.separator):
         if len(row) != width or not row[layout.value_positions[0]][-1:].isdigit():
+            if len(row) >= needed and layouts.is_header(row) and _moves_columns(row, layout):
+                raise Unreadable(
+                    f"a later header, {dialect.separator.join(row).strip()[:100]!r}, has its "
+                    "columns in another order. Save the rows under it as a file of their own."
+                )
             if _is_note(row):
                 continue
             if len(row) < needed or any(cell.strip() for cell in row[width:]):
@@ -206,6 +213,11 @@ def _tidied(block: pa.Buffer, dialect: Dialect) -> pa.Buffer:
             row = (row + [""] * width)[:width]
         writer.writerow(row)
     return pa.py_buffer(tidy.getvalue().encode())
+
+
+def _moves_columns(header: list[str], layout: Layout) -> bool:
+    pairs = (map(meaning_of, (header[at], layout.header[at])) for at in layout.value_positions)
+    return any(new and old and new[0] != old[0] for new, old in pairs)
 
 
 def _is_note(row: list[str]) -> bool:

@@ -27,6 +27,11 @@ JITTER_SECONDS = 3
 LAST_MINUTE = SECONDS_PER_DAY - 60
 MOST = 0.8
 NEARLY_ALL = 0.98
+_ZONE_REMEDY = {
+    False: "Name their zone, as in --timezone UTC.",
+    True: "They give a zone or count from the epoch, so no flag moves them. If India's clock was "
+    "saved as UTC, as pandas' to_json does, save them as text with no zone.",
+}
 
 
 def usual_session(day: date) -> Session:
@@ -128,25 +133,30 @@ class Timing:
         off_grid = self.rows[inside & (self.since_open % seconds != 0)].sum()
         return bool(off_grid <= (1 - MOST) * self.rows.sum()) and self.steady_gap in (None, seconds)
 
-    def check_daily(self, is_india: bool, zone_is_known: bool) -> None:
+    def check_daily(self, is_india: bool, is_zoned: bool, zone_is_given: bool) -> None:
         """India's midnight falls on the day before in every zone to the west: 18:30 in UTC."""
         gaps = np.diff(self.days)
         if len(gaps) > 5 and np.median(gaps) >= 7 and gaps.min() > 3:
             raise Unreadable("its bars are weekly or longer. Export daily or intraday bars.")
         odd = (self.until_close < -POST_CLOSE_SECONDS) & (self.clocks < LAST_MINUTE)
-        if not zone_is_known:
+        if not (is_zoned or zone_is_given):
             odd |= (self.since_open > 60) & (self.until_close > 60)
         # A rare odd stamp is an evening session, or the time of the download.
         if not is_india and (odd.all() or (odd.sum() > 1 and odd.mean() > 1 - NEARLY_ALL)):
             stamp = local(int(self.times[odd][0]))
-            remedy = "Correct their zone" if zone_is_known else "Name it, as in --timezone UTC"
             raise Unreadable(
                 f"its daily bars are stamped at an hour such as {stamp:%Y-%m-%d %H:%M} in India, "
-                f"which suggests another zone, and so perhaps another date. {remedy}. If those "
-                f"dates are right, pass --timezone {INDIA[0]}."
+                "which suggests another zone, and so perhaps another date. "
+                f"{_ZONE_REMEDY[is_zoned]} If those dates are right, pass --timezone {INDIA[0]}."
+            )
+        fridays, sundays = (np.count_nonzero(self.days % 7 == day) for day in (1, 3))
+        if not is_india and sundays > 2 * fridays + 1:
+            raise Unreadable(
+                "it has Sundays in place of Fridays, as when India's midnights are cut to dates in "
+                f"UTC. Add a day to each. If those dates are right, pass --timezone {INDIA[0]}."
             )
 
-    def check_hours(self, is_india: bool) -> None:
+    def check_hours(self, is_india: bool, is_zoned: bool) -> None:
         """Refuse times that mostly miss the session, or overrun one end and miss the other."""
         far = (self.since_open < -PRE_OPEN_SECONDS) | (self.until_close < -POST_CLOSE_SECONDS)
         if not far.any():
@@ -163,8 +173,7 @@ class Timing:
             clocks = [local(at).time() for at in self.times[self.day == day][[0, -1]].tolist()]
             raise Unreadable(
                 f"its times, {clocks[0]:%H:%M} to {clocks[1]:%H:%M} in India on "
-                f"{date_of(int(self.days[day]))}, miss the trading day. If they are written with "
-                "no zone, name it with --timezone, such as --timezone UTC; else correct their zone."
+                f"{date_of(int(self.days[day]))}, miss the trading day. {_ZONE_REMEDY[is_zoned]}"
                 + ("" if is_missed else f" If they are right, pass --timezone {INDIA[0]}.")
             )
 

@@ -1,17 +1,19 @@
-"""An Excel workbook, rewritten as CSV so that one reader serves both."""
+"""An Excel workbook's sheets, each rewritten as CSV so that one reader serves both."""
 
 import csv
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from .files import File, NotPrices, Unreadable
-from .layout import listed, quoted
+from .files import WORKBOOK, File, Unreadable, blame
+from .layout import quoted
 
 MAX_WORKBOOK_BYTES = 256 << 20
 MAX_CELLS = 10_000_000
@@ -19,7 +21,37 @@ MONTHS = 12
 _DAY_AND_MONTH = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d")
 
 
-def workbook_as_csv(file: File) -> IO[bytes]:
+def sheets(file: File) -> list[File]:
+    """Take a workbook with several sheets in use as a folder of them. Leave other files whole."""
+    if file.suffix != WORKBOOK:
+        return [file]
+    with blame(file.path), _opened(file) as book:
+        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown]
+        if len(names) > 1:
+            names = [n for n in names if book.get_sheet_by_name(n, load_merged_cells=False).height]
+    if len(names) == 1:
+        return [replace(file, sheet=names[0])]
+    size = file.size // max(len(names), 1)
+    return [File(file.path / f"{name}{WORKBOOK}", size, False, file.open, name) for name in names]
+
+
+def sheet_as_csv(file: File) -> IO[bytes]:
+    with _opened(file) as book:
+        sheet = book.get_sheet_by_name(file.sheet, load_merged_cells=False)
+    if sheet.height * sheet.width > MAX_CELLS:
+        raise Unreadable(
+            f"its sheet spans over {MAX_CELLS:,} cells, the limit for a workbook. Delete any "
+            "stray cells far from the table, or save it as 'CSV UTF-8'."
+        )
+    rows, text = sheet.to_python(), io.StringIO()
+    _refuse_half_converted(rows)
+    csv.writer(text).writerows(map(_written, row) for row in rows)
+    return io.BytesIO(text.getvalue().encode())
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[CalamineWorkbook]:
     with file.open() as stream:
         packed = io.BytesIO(stream.read(MAX_WORKBOOK_BYTES + 1))
     if packed.getbuffer().nbytes > MAX_WORKBOOK_BYTES or _unpacked(packed) > MAX_WORKBOOK_BYTES:
@@ -29,30 +61,11 @@ def workbook_as_csv(file: File) -> IO[bytes]:
         )
     packed.seek(0)
     try:
-        book = CalamineWorkbook.from_filelike(packed)
-        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        names = (each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown)
-        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheets = [sheet for sheet in loaded if sheet.height]
+        yield CalamineWorkbook.from_filelike(packed)
     except CalamineError as error:
         raise Unreadable(
             f"it cannot be opened as a workbook ({error}). Save it as 'CSV UTF-8'."
         ) from None
-    if len(sheets) != 1:
-        named = f" ({listed(quoted(sheet.name) for sheet in sheets)})" if sheets else ""
-        raise NotPrices(
-            f"it has {len(sheets)} sheets in use{named}, and only a workbook with one is read. "
-            "Hide the others, or save each sheet of prices as a file of its own."
-        )
-    if sheets[0].height * sheets[0].width > MAX_CELLS:
-        raise Unreadable(
-            f"its sheet spans over {MAX_CELLS:,} cells, the limit for a workbook. Delete any "
-            "stray cells far from the table, or save it as 'CSV UTF-8'."
-        )
-    rows, text = sheets[0].to_python(), io.StringIO()
-    _refuse_half_converted(rows)
-    csv.writer(text).writerows(map(_written, row) for row in rows)
-    return io.BytesIO(text.getvalue().encode())
 
 
 def _refuse_half_converted(rows: Sequence[Sequence[object]]) -> None:

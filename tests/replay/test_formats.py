@@ -13,7 +13,7 @@ from costwall.core.errors import InputError
 from costwall.replay.reading import workbook
 from costwall.replay.reading.options import ReadOptions
 from costwall.replay.reading.symbols import ticker_in_name
-from support.price_files import HEADER, bars, daily_bars, long_rows, write_csv, write_workbook
+from support.price_files import HEADER, bars, daily_bars, days, long_rows, write_csv, write_workbook
 
 ROWS = bars()
 EXPECTED = (ROWS, {60})
@@ -208,6 +208,12 @@ def test_parquet_from_pandas_with_an_index_and_narrow_types(tmp_path):
         ("RELIANCE_NS.csv", "RELIANCE"),
         ("SBIN/2024-01-02.csv", "SBIN"),
         ("symbol=M%26M/part-0.parquet", "M&M"),
+        ("M%26M.NS.csv", "M&M"),
+        ("SBIN5min.csv.csv", "SBIN"),
+        ("SBIN/train.csv", "SBIN"),
+        ("SBIN/chunk12.csv", "SBIN"),
+        ("Book1.xlsx", ""),
+        ("HistoricalData_1707.csv", ""),
     ],
 )
 def test_the_symbol_in_a_files_name(name, symbol):
@@ -339,8 +345,8 @@ def test_another_workbook_in_a_folder_is_passed_over_aloud(tmp_path, caplog):
     path = write_workbook(tmp_path / "budget.xlsx", One=[("Rent", 5)], Two=[("Food", 2)])
     assert long_rows(tmp_path) == EXPECTED
     assert "budget.xlsx" in caplog.text
-    with pytest.raises(InputError, match=r"2 sheets in use \('One', 'Two'\)"):
-        long_rows(path)
+    with pytest.raises(InputError, match="no rows of prices"):
+        days(path)
 
 
 @pytest.mark.parametrize("limit", ["MAX_WORKBOOK_BYTES", "MAX_CELLS"])

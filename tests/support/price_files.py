@@ -1,11 +1,15 @@
 """Small made-up price files, and what the reader makes of them."""
 
+import re
+import shlex
 import zipfile
 from datetime import datetime, timedelta
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pytest
 
+from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.core.times import IST, local
 from costwall.replay.reading.history import read_batches
@@ -37,6 +41,14 @@ def daily_bars(symbols=("INFY",), count=8, first="00:00"):
     ]
 
 
+DAILY = daily_bars()
+MINUTES = [(*row[:6], 500 + 300 * (n % 4)) for n, row in enumerate(bars())]
+
+
+def unnamed(rows):
+    return [row[1:] for row in rows]
+
+
 def write_csv(path, rows, header=HEADER, separator=","):
     lines = [separator.join(map(str, row)) for row in ([header] if header else []) + list(rows)]
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,6 +74,18 @@ def long_rows(*paths, **options):
         )
     ]
     return sorted(rows), {batch.seconds for batch in batches}
+
+
+def refusal(path, match, **options):
+    with pytest.raises(InputError, match=match) as caught:
+        long_rows(path, **options)
+    return str(caught.value)
+
+
+def offered(message):
+    """Return the choices that a refusal offers, as a shell would pass them on."""
+    flags = re.findall(r"--column ('[^']+'|[\w=]+)", message)
+    return tuple(tuple(shlex.split(flag)[0].split("=")) for flag in flags)
 
 
 def assert_same_days(these, those):
