@@ -109,8 +109,11 @@ class Block:
     @cached_property
     def timing(self) -> Timing:
         """Of the rows with a price: pandas' resample fills the nights with others."""
-        times, priced = self.rows.times // 1000, _has_price(self.rows.columns)
-        return Timing(times[priced] if priced.any() else times, self.hours)
+        rows = self.rows
+        prices = rows.columns["close" if "close" in rows.columns else "price"]
+        if np.isnan(prices).any() and _has_price(rows.columns).any():
+            rows = rows.take(_has_price(rows.columns))
+        return Timing(rows.times // 1000, self.hours)
 
     @property
     def of_indices(self) -> Flags:

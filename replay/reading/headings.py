@@ -49,12 +49,14 @@ def word(heading: str) -> str:
     return letters if letters in _MEANINGS else _letters(_AFFIXES.sub("", heading.strip()))
 
 
+@lru_cache(maxsize=4096)
 def meaning_of(heading: str) -> tuple[str, int] | None:
     """Return a heading's meaning and how vague it is, from 1 up."""
     known = _MEANINGS.get(word(heading))
     return None if known and known[0] in VALUES and _DERIVED.search(heading) else known
 
 
+@lru_cache(maxsize=4096)
 def is_clearly(heading: str, *meanings: str) -> bool:
     return meaning_of(heading) in [(meaning, 1) for meaning in meanings]
 

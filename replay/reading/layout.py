@@ -155,11 +155,11 @@ def heads(cells: Sequence[str], below: Sequence[str]) -> bool:
 
 def names_symbols(cells: Sequence[str], fields: Sequence[str]) -> bool:
     """Say whether this row of a two-row header gives a symbol for each close in the other."""
-    closes = [c for c, field in zip(cells, fields, strict=False) if is_clearly(field, "close")]
-    if not closes or is_header(cells) or any(DATE.match(cell.strip()) for cell in cells):
+    if any(DATE.match(cell.strip()) for cell in cells) or is_header(cells):
         return False
+    closes = [c for c, field in zip(cells, fields, strict=False) if is_clearly(field, "close")]
     are_symbols = all(map(could_be_symbol, closes)) and "symbol" not in _meanings(fields[1:])
-    return are_symbols or word(cells[0]) in ("ticker", "symbols")
+    return bool(closes) and (are_symbols or word(cells[0]) in ("ticker", "symbols"))
 
 
 def _claims(header: Sequence[str], choices: Choices) -> list[Claim]:

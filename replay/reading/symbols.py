@@ -21,15 +21,15 @@ _DATES = re.compile(
     r"|\d{0,2}[a-z]{3}20\d\d|20\d\d[a-z]{3})(?![a-z\d])",
     re.IGNORECASE,
 )
-# Words that describe a file, each perhaps numbered, as in Book1.
+# Words that describe a file. Those on the first two lines may be numbered, as in Book1.
 _LABEL = re.compile(
-    r"(nse?|eq|equity|index|quotes?|hist|history|historical|data|bars?|candles?|ticks?|ticker|"
-    r"prices?|ohlcv?|intraday|daily|day|eod|minutes?|min|to|from|full|copy|export|part-?|pr|chunk|"
-    r"ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|final|sample|dataset|q[1-4]|fy\d|"
-    r"book|sheet|untitled|out(put)?|results?|train|test|te?mp|download|file|table|query|df|"
-    r"kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|gfdl|"
-    r"fyers|upstox|dhan|shoonya|dly|last|years?|months?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|"
-    r"may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|(nov|dec)(ember)?)(data)?\d*|"
+    r"(book|sheet|untitled|out(put)?|results?|train|test|te?mp|download|file|table|query|df|chunk|"
+    r"part-?|(hist(ory|orical)?|stock|price)?data(set)?|prices?|ohlcv?|bars?|export|sample)\d*|"
+    r"nse?|eq|equity|index|quotes?|hist(ory|orical)?|candles?|ticks?|ticker|intraday|daily|day|eod|"
+    r"minutes?|min|to|from|full|copy|pr|ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|"
+    r"final|q[1-4]|fy\d+|kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|"
+    r"gfdl|fyers|upstox|dhan|shoonya|dly|last|years?|months?|jan(uary)?|feb(ruary)?|mar(ch)?|"
+    r"apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|(nov|dec)(ember)?|"
     r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
     re.IGNORECASE,
 )

@@ -212,6 +212,7 @@ def test_parquet_from_pandas_with_an_index_and_narrow_types(tmp_path):
         ("SBIN5min.csv.csv", "SBIN"),
         ("SBIN/train.csv", "SBIN"),
         ("SBIN/chunk12.csv", "SBIN"),
+        ("BHARATBOND-APR33.csv", "BHARATBOND-APR33"),
         ("Book1.xlsx", ""),
         ("HistoricalData_1707.csv", ""),
     ],
