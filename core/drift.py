@@ -9,11 +9,14 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 from dataclasses import dataclass
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
+from types import ModuleType
 from typing import Literal
 
 import numpy as np
-lazy from river.drift import ADWIN, PageHinkley
 
 from .market.bars import Floats
 
@@ -100,8 +103,8 @@ class _Watch:
     _reference: _Reference
 
     def __init__(self) -> None:
-        self._adwin = ADWIN(delta=ADWIN_DELTA, clock=1)
-        self._page_hinkley = PageHinkley(
+        self._adwin = _river_drift("adwin").ADWIN(delta=ADWIN_DELTA, clock=1)
+        self._page_hinkley = _river_drift("page_hinkley").PageHinkley(
             delta=PAGE_HINKLEY_SLACK, threshold=PAGE_HINKLEY_THRESHOLD, alpha=1.0
         )
         # It measures from its own running mean, which would otherwise follow an early drift.
@@ -128,6 +131,19 @@ class _Watch:
         if min(recent) > self._reference.ceiling or max(recent) < self._reference.floor:
             return "level"
         return None
+
+
+@cache
+def _river_drift(name: str) -> ModuleType:
+    """Load one module of `river.drift`. The package takes 0.6 s and 60 MB, mostly for SciPy."""
+    package = find_spec("river.drift")
+    spec = package and PathFinder.find_spec(
+        f"river.drift.{name}", package.submodule_search_locations
+    )
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _persistence(values: Floats) -> float:

@@ -172,7 +172,7 @@ class Engine:
             case Job(kind="decide"):
                 self._books[event.book].decide(event)
             case Job(kind="close"):
-                records += self._close()
+                records += self._close(event.summary)
             case ForecastMade() if event.book in self._books:
                 self._books[event.book].on_forecast(event)
             case ListRanks() if event.book in self._books:
@@ -293,11 +293,11 @@ class Engine:
             elif len(self._positions.of_book(name)) or not account.retired:
                 self._books[name] = Book(name, account, context)
 
-    def _close(self) -> list[Record]:
+    def _close(self, summary: DaySummary | None) -> list[Record]:
         context = self._context
         assert context
         session = context.market.session
-        summary, market_day = context.market.close(keep_closes=self.setup.memory_minutes > 0)
+        summary, market_day = context.market.close(self.setup.memory_minutes > 0, summary)
         records: list[Record] = [market_day]
         records += self._monitors.observe(MARKET, market_series(market_day), session)
         for book, day in close_books(context, self._books, summary):

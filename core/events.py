@@ -86,6 +86,8 @@ class Job(Struct, frozen=True, tag=True):
     book: str = ""
     fired_at: float | None = None
     late: bool = False
+    summary: DaySummary | None = None
+    """For a close: the summary of the day's bars, if a replay made it on another core."""
 
 
 class ForecastMade(Struct, frozen=True, tag=True):

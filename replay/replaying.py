@@ -20,6 +20,7 @@ from ..core.events import BookSpec, Discard, Event, ForecastMade, Job, WarmUp
 from ..core.market.bars import DayBars
 from ..core.market.daily_bars import fitted, is_daily, read_since, shows_trading
 from ..core.market.day import summarise_day
+from ..core.market.history import summarise
 from ..core.market.listing import Listing
 from ..core.market.tape import describe_present
 from ..core.records import BookDay, Record
@@ -185,8 +186,11 @@ def _delivery(
         summary = session and summarise_day(day, session, rules)
         return Delivery([WarmUp([summary])] if summary else [])
     events: list[Event] = [Discard(day.day, day.set_aside)]
+    summary = None
+    if session and day.symbols and day.start == session.open and day.end >= session.close:
+        summary = summarise(day.day, day.symbols, day.columns, day.seconds)
     until = session.close if session else None
-    return Delivery(chain(events, day.intervals(idle_rows)), until=until)
+    return Delivery(chain(events, day.intervals(idle_rows)), until=until, summary=summary)
 
 
 def _daily_delivery(day: DayBars, rules: Rules, first: date | None) -> Delivery:

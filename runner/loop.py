@@ -6,10 +6,12 @@ from datetime import date
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..core.engine import Engine
 from ..core.events import BookSpec, Event, ForecastMade, ListRanks, OpenDay
 from ..core.market.bars import Bars
+from ..core.market.history import DaySummary
 from ..core.market.listing import Listing
 from ..core.market.tape import Tape
 from ..core.records import Record
@@ -39,6 +41,8 @@ class Delivery:
     until: int | None = None
     """The source knows that no bar before this time is still to come."""
     acknowledge: Callable[[], None] | None = None
+    summary: DaySummary | None = None
+    """Of the whole day that it holds. The engine is given it only with that day's close."""
 
 
 class Recorder:
@@ -71,6 +75,7 @@ class Runner:
         self.clock = clock
         self._recorder = recorder
         self._listing_for = listing_for
+        self._summary: DaySummary | None = None
 
     def resume(self) -> Iterator[Need]:
         """A crash may have come just before a forecast, or just after it."""
@@ -81,6 +86,7 @@ class Runner:
 
     def take(self, delivery: Delivery) -> Iterator[Need]:
         """Work through a delivery. The caller meets each need with `step` before going on."""
+        self._summary = delivery.summary
         for event in delivery.events:
             if isinstance(event, Bars):
                 yield from self._take_bars(event, delivery.whole)
@@ -124,6 +130,8 @@ class Runner:
                 spec = engine.setup.books.get(job.book) if job.kind == "decide" else None
                 if spec and (spec.series or (spec.lookback_days and spec.named)):
                     yield NeedsStoredBars(spec)
+                if job.kind == "close":
+                    job = replace(job, summary=self._summary)
                 self.step(self.clock.stamp(job, engine))
                 if job.kind == "decide" and (past := engine.awaiting.get(job.book)):
                     yield NeedsForecast(job.book, past)

@@ -303,11 +303,18 @@ class Market:
         depth = tape.depth(np.full(len(names), tape.rows_ended_by(time)), names, side)
         return depth and Depth(*(values * (names >= 0) for values in depth))
 
-    def close(self, keep_closes: bool) -> tuple[DaySummary | None, MarketDay]:
+    def close(
+        self, keep_closes: bool, summary: DaySummary | None = None
+    ) -> tuple[DaySummary | None, MarketDay]:
         if self.tape is None:
             return None, MarketDay(self.date, None, 0, 0, 0, None, False)
         symbols, bars = self.tape.sorted_view(self.tape.row_count)
-        summary = self._summarise(self.tape, symbols, bars)
+        if summary and (summary.day, summary.symbols) == (self.session.day, symbols):
+            summary = replace(
+                summary, symbols=symbols, adjusted_through=self.listing.adjusted_through
+            )
+        else:
+            summary = self._summarise(self.tape, symbols, bars)
         present = ~np.isnan(bars["close"])
         if keep_closes and not self.tape.is_daily and len(rows := np.flatnonzero(present.any(1))):
             ends = self.session.open + (rows + 1.0) * self.tape.seconds
@@ -337,10 +344,12 @@ class Market:
 
     def _traded(self, tape: Tape, rows: Ints | int, names: Ints, of_index: Flags) -> Flags:
         """Only the continuous market counts. An index has no volume, so any bar of it will do."""
-        close, volume = (tape.columns[column][rows, names] for column in ("close", "volume"))
-        traded: Flags = (names >= 0) & ((volume > 0) | (of_index & (close > 0)))
+        traded: Flags = tape.columns["volume"][rows, names] > 0
+        if of_index.any():
+            traded |= of_index & (tape.columns["close"][rows, names] > 0)
+        traded &= names >= 0
         starts = tape.session.open + rows * tape.seconds
-        if np.any(starts >= self.session.derivative_stocks_close):
+        if np.count_nonzero(starts >= self.session.derivative_stocks_close):
             has_derivatives = [self.has_derivatives(tape.symbols[name]) for name in names.tolist()]
             traded &= starts < np.array(list(map(self.session.close_for, has_derivatives)))
         return traded

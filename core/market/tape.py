@@ -1,6 +1,7 @@
 """Today's bars so far, as one [interval, name] array for each column."""
 
 import sys
+from itertools import count, filterfalse
 
 import numpy as np
 
@@ -149,10 +150,12 @@ class Tape:
 
     def _locate(self, symbols: tuple[str, ...]) -> Ints | slice:
         if symbols is not self._latest_symbols and symbols != self._latest_symbols:
-            for symbol in symbols:
-                if symbol not in self.positions:
-                    self.positions[symbol] = len(self.symbols)
-                    self.symbols.append(sys.intern(symbol))  # so days' lists compare at once
+            # Interned, so that one day's list compares with another's at once.
+            new = [
+                *map(sys.intern, filterfalse(self.positions.__contains__, dict.fromkeys(symbols)))
+            ]
+            self.positions.update(zip(new, count(len(self.symbols))))
+            self.symbols += new
             self._make_room()
             self._latest_names = _as_slice_if_leading(self.locate(symbols))
         self._latest_symbols = symbols

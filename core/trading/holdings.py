@@ -43,7 +43,11 @@ class Opening:
     def __init__(self, positions: Positions, rows: Ints) -> None:
         self.rows = rows
         self.weight, self.mark = positions.weight[rows], positions.mark[rows]
-        self.wanted, self.held = positions.wanted[rows], positions.held[rows]
+        # Shares that missed their clock exit are held, but were never meant for today.
+        self.wanted, self.held = (
+            (positions.wanted * ~positions.has_clock)[rows],
+            positions.held[rows],
+        )
         self.entered = positions.entered[rows]
         self.paid_paise = paid_paise(positions, rows)
 
