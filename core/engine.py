@@ -137,8 +137,8 @@ class Engine:
         return self._monitors.warming_days(book)
 
     def idle_rows(self, start: int) -> int:
-        """Count the intervals from `start` in which no position is open and no job falls due."""
-        if not ((tape := self.tape) and self.next_job) or self._positions.is_open.any():
+        """Count the intervals from `start` that may come as one: no job or loss limit is due."""
+        if not ((tape := self.tape) and self.next_job) or self._books_at_risk():
             return 0
         spans = tape.session.spans
         trading_ends = next((closes for opens, closes in spans if opens <= start < closes), start)
@@ -188,15 +188,20 @@ class Engine:
         set_aside = context.market.add(bars)
         records = _discarded(day_of(bars.start), set_aside) if set_aside else []
         self.time = max(self.time, bars.end)
-        if context.market.holds(bars) and (is_open := self._positions.is_open).any():
-            self._matcher.on_bars(bars.start)
-            for book in self._books.values():
-                if book.checks.watches_losses and is_open[book.checks.rows].any():
-                    book.checks.test_losses(bars.start)
+        if context.market.holds(bars) and self._positions.is_open.any():
+            at_risk = self._books_at_risk()
+            self._matcher.on_bars(bars.start, bars.end)
+            for book in at_risk:
+                book.checks.test_losses(bars.start)
             records += context.take_records()
         if records:
             self._find_next_job()
         return records
+
+    def _books_at_risk(self) -> list[Book]:
+        """Return those with a loss limit and an open position."""
+        watched = (book for book in self._books.values() if book.checks.watches_losses)
+        return [book for book in watched if self._positions.is_open[book.checks.rows].any()]
 
     def _meet_deadlines(self, job: Job) -> None:
         assert self._context

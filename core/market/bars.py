@@ -42,7 +42,7 @@ class SetAside(NamedTuple):
 class Bars(Struct, frozen=True, tag=True):
     """One interval's screened bars: each column holds one value for each of `symbols`.
 
-    Where nothing can happen between intervals, a replay joins them: columns are [interval, name].
+    Where no job falls between intervals, a replay joins them: columns are [interval, name].
     """
 
     start: int

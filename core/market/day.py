@@ -19,6 +19,7 @@ from ..rules.tables import Product
 from ..times import instant
 from .adjustments import NO_RATIO, Gap, Seen, explain_gap, restate
 from .bars import (
+    PRICES,
     REQUIRED_COLUMNS,
     RUPEE,
     SYNTHETIC_PREFIX,
@@ -249,17 +250,18 @@ class Market:
                 prices[is_stale] = bars.close[is_stale]
         return traded, bars
 
-    def traded_closes(
-        self, names: Ints, of_index: Flags, since: Ints, until: int
-    ) -> tuple[Ints, Floats]:
-        """Return the bars' ends, and as [bar, name] the close of each that traded in its span."""
+    def traded_prices(
+        self, names: Ints, of_index: Flags, start: int, end: int, columns: Iterable[str] = PRICES
+    ) -> tuple[Ints, Columns]:
+        """Return the bars' starts, and their prices as [bar, name], with NaN where none traded."""
         if not (tape := self.tape):
-            return np.zeros(0, np.int64), np.zeros((0, len(names)))
-        rows = np.arange(max(0, tape.rows_ended_by(int(since.min()))), tape.row_at_or_after(until))
-        starts = tape.session.open + rows[:, None] * tape.seconds
-        traded = self._traded(tape, rows[:, None], names, of_index) & (starts >= since)
-        closes = np.where(traded, tape.columns["close"][rows[:, None], names], np.nan)
-        return starts.ravel() + tape.seconds, closes
+            return np.zeros(0, np.int64), dict.fromkeys(columns, np.zeros((0, len(names))))
+        rows = np.arange(max(0, tape.rows_ended_by(start)), tape.row_at_or_after(end))[:, None]
+        traded = self._traded(tape, rows, names, of_index)
+        prices = {
+            each: np.where(traded, tape.columns[each][rows, names], np.nan) for each in columns
+        }
+        return tape.session.open + rows.ravel() * tape.seconds, prices
 
     def locked_sides(self, bars: TradableBars, asked: Flags) -> Ints:
         """Return the side that cannot trade: +1 at the upper band, -1 at the lower, else 0."""

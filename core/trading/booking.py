@@ -31,7 +31,7 @@ def book_fills(context: ExecutionContext, fills: Fills) -> None:
 
     _note_first_fills(context, fills)
     price = positions.side[rows] * fills.reference
-    positions.reach(rows, price, price, fills.time)
+    positions.reach(rows, price, price, fills.time, fills.time)
     positions.entries[rows[~reduces]] += lines[~reduces]
     positions.exits[rows[reduces]] += lines[reduces]
     positions.cash_paise[rows] -= side * lines[:, VALUE] + lines[:, COSTS].sum(axis=1)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ..market.bars import Floats, Ints
+from ..market.bars import PRICES, Floats, Ints
 from ..market.day import TradableBars
 from . import orders
 from .booking import book_fills
@@ -14,6 +14,9 @@ from .exits import Distances, Touch, first_touch, stop_level, stop_names, target
 from .fills import fillable, priced
 from .overnight import cross_the_night
 
+Levels = tuple[Floats, Floats, Distances]
+"""What barriers are measured from: the first price, the best since, and their distances."""
+
 
 class Matcher:
     """A book's orders in one name share each bar's volume, so they take turns, oldest first."""
@@ -22,12 +25,22 @@ class Matcher:
         self._context = context
         self._layout: tuple[object, ...] = ()
 
-    def on_bars(self, start: int) -> None:
+    def on_bars(self, start: int, end: int) -> None:
+        """Meet each interval from `start` to `end` in turn."""
         market, positions = self._context.market, self._context.positions
         assert market.tape
         if self._layout != (layout := (len(positions), len(market.tape.symbols), market.revision)):
             self._layout = layout
             self._lay_out()
+        while start < end:
+            if end - start > market.tape.seconds and not positions.orders.is_working.any():
+                start = self._pass_quiet_bars(start, end)
+            if start < end:
+                self._on_interval(start)
+            start += market.tape.seconds
+
+    def _on_interval(self, start: int) -> None:
+        market, positions = self._context.market, self._context.positions
         self._volume_taken = np.zeros(len(positions), np.int64)
         is_due = positions.is_open & (positions.seen_until <= start)
         for rows in self._turns:
@@ -35,6 +48,35 @@ class Matcher:
             traded, bars = market.traded_bars(self._names[rows], self._from_index[rows], start)
             if len(rows := rows[traded]):
                 self._meet(rows, bars)
+
+    def _pass_quiet_bars(self, start: int, end: int) -> int:
+        """With no order out, only prices move until a barrier or a first bar. Return when that is."""
+        market, positions = self._context.market, self._context.positions
+        if not len(rows := positions.is_open.nonzero()[0]):
+            return end
+        names, side = self._names[rows], positions.side[rows]
+        starts, prices = market.traded_prices(names, self._from_index[rows], start, end)
+        open_, high, low, close = (side * prices[column] for column in PRICES)
+        high, low = np.maximum(high, low), np.minimum(high, low)
+        is_event = (positions.seen_until[rows] <= market.session.open) & ~np.isnan(close)
+        if positions.has_barriers[rows].any():
+            anchor, best, away = self._levels(rows)
+            best = np.fmax.accumulate(np.vstack([best, high[:-1]]))
+            levels = np.broadcast_to(anchor, best.shape), best, away
+            _, touch = self._touch(rows, levels, open_, high, low)
+            is_event |= touch.stopped | touch.targeted
+        quiet = int(np.append(is_event.any(axis=1), True).argmax())
+        if (traded := ~np.isnan(close[:quiet])).any():
+            best_at = np.where(traded, high[:quiet], -np.inf).argmax(axis=0)
+            worst_at = np.where(traded, low[:quiet], np.inf).argmin(axis=0)
+            each = np.arange(len(rows))
+            positions.reach(
+                rows, high[best_at, each], low[worst_at, each], starts[best_at], starts[worst_at]
+            )
+            last, moved = quiet - 1 - traded[::-1].argmax(axis=0), traded.any(axis=0)
+            positions.mark[rows[moved]] = prices["close"][last, each][moved]
+            positions.seen_until[rows[moved]] = starts[last[moved]] + 1
+        return int(np.append(starts, end)[quiet])
 
     def _lay_out(self) -> None:
         positions = self._context.positions
@@ -81,7 +123,7 @@ class Matcher:
         if (works := positions.is_reducing[rows]).any():
             self._work(rows[works], bars.some(works), trigger_price[works])
         held = positions.held[rows] > 0
-        positions.reach(rows[held], high[held], low[held], bars.start)
+        positions.reach(rows[held], high[held], low[held], bars.start, bars.start)
         positions.mark[rows] = bars.close
 
     def _work(self, rows: Ints, bars: TradableBars, trigger_price: Floats | float = np.nan) -> None:
@@ -110,7 +152,7 @@ class Matcher:
         side = positions.side[rows]
         # An exit that is resting takes the target's place: the shares cannot be offered twice.
         resting = np.where(positions.is_reducing, positions.orders.limit_price, np.nan)[rows]
-        stop, touch = self._touch(rows, open_, high, low, side * resting)
+        stop, touch = self._touch(rows, self._levels(rows), open_, high, low, side * resting)
         stopped, targeted = touch.stopped, touch.targeted & np.isnan(resting)
         price = np.where(stopped | targeted, (side * touch.price).round(8), np.nan)
         if len(some := rows[stopped]):
@@ -126,19 +168,25 @@ class Matcher:
         return price
 
     def _skip_rolls_past_a_barrier(self, rows: Ints, open_: Floats, time: int) -> None:
-        _, touch = self._touch(rows, open_, open_, open_, np.full(len(rows), np.nan))
+        _, touch = self._touch(rows, self._levels(rows), open_, open_, open_)
         cancel_entries(self._context, rows[touch.stopped | touch.targeted], time, "past_barrier")
 
     def _touch(
-        self, rows: Ints, open_: Floats, high: Floats, low: Floats, own_target: Floats
+        self,
+        rows: Ints,
+        levels: Levels,
+        open_: Floats,
+        high: Floats,
+        low: Floats,
+        own_target: Floats | float = np.nan,
     ) -> tuple[Floats, Touch]:
-        positions, (anchor, best, away) = self._context.positions, self._levels(rows)
+        positions, (anchor, best, away) = self._context.positions, levels
         tick, target_first = positions.liquidity.tick[rows], positions.terms.target_first[rows]
         stop = stop_level(anchor, best, tick, away)
         target = np.where(np.isnan(own_target), target_level(anchor, tick, away), own_target)
         return stop, first_touch(open_, high, low, stop, target, target_first)
 
-    def _levels(self, rows: Ints) -> tuple[Floats, Floats, Distances]:
+    def _levels(self, rows: Ints) -> Levels:
         positions = self._context.positions
         best = np.maximum(positions.best_before_roll[rows], positions.best[rows])
         return positions.anchor[rows], best, Distances(*positions.barriers_bps[rows].T)

@@ -141,8 +141,11 @@ class Positions(Targets):
         expires = np.where(self.orders.is_working, self.orders.expires, NEVER)
         return np.where(self.is_open, np.minimum(expires, self.exit_due), NEVER)
 
-    def reach(self, rows: Ints, high: Floats, low: Floats, time: int) -> None:
+    def reach(
+        self, rows: Ints, high: Floats, low: Floats, high_time: Ints | int, low_time: Ints | int
+    ) -> None:
         """Take in the highest and the lowest signed price that each row has just met."""
-        higher, lower = high > self.best[rows], low < self.worst[rows]
-        self.best[rows[higher]], self.best_time[rows[higher]] = high[higher], time
-        self.worst[rows[lower]], self.worst_time[rows[lower]] = low[lower], time
+        best, worst = self.best[rows], self.worst[rows]
+        self.best_time[rows] = np.where(high > best, high_time, self.best_time[rows])
+        self.worst_time[rows] = np.where(low < worst, low_time, self.worst_time[rows])
+        self.best[rows], self.worst[rows] = np.fmax(best, high), np.fmin(worst, low)

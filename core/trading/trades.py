@@ -60,9 +60,10 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
 
 def closes_today(market: Market, held: Positions, until: int) -> tuple[Ints, Floats]:
     """Return the ends of today's bars, and as [position, bar] each close held through, or NaN."""
-    names = market.locate(held.symbol)
-    ends, closes = market.traded_closes(names, held.liquidity.from_index, held.entry_time, until)
-    return ends, closes.T
+    names, since = market.locate(held.symbol), int(held.entry_time.min())
+    starts, prices = market.traded_prices(names, held.liquidity.from_index, since, until, ["close"])
+    closes = np.where(starts >= held.entry_time[:, None], prices["close"].T, np.nan)
+    return starts + (market.tape.seconds if market.tape else 0), closes
 
 
 def _paths(market: Market, closed: Positions, entry_ref: Floats, until: int) -> list[str]:

@@ -46,7 +46,7 @@ class SkippingLoop(asyncio.SelectorEventLoop):
     def time(self):
         return self.elapsed
 
-    async def shutdown_default_executor(self, timeout=None):
+    async def shutdown_default_executor(self, *_):
         await super().shutdown_default_executor()  # a time limit would pass at once
 
     def _a_thread_is_working(self):
