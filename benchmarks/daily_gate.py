@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from timing import print_table
 
 from costwall.core.rules.market import Rules
-from costwall.models.daily.spec import Recipe, panel_recipe
+from costwall.models.daily.spec import DailyRecipe, panel_recipe
 from costwall.research.daily.ensembles import fit_ensembles, main_plan
 from costwall.research.daily.history import DailyHistory, find_inputs
 from costwall.research.daily.synthetic import synthetic_daily
@@ -42,7 +42,7 @@ def claims_skill(days, recipe, seed):
 def planted(edge_bps, seed):
     """Return whether the model showed skill, and whether it passed the gate."""
     with TemporaryDirectory() as home:
-        history, recipe = market(DAYS, edge_bps=edge_bps, seed=seed), Recipe(seeds=1, epochs=4)
+        history, recipe = market(DAYS, edge_bps=edge_bps, seed=seed), DailyRecipe(seeds=1, epochs=4)
         gate = train_daily("planted", history, recipe, OneProcess(Path(home))).card.gate
     return gate.figures["horizons_with_skill"] > 0, gate.passed
 
@@ -53,7 +53,7 @@ def main():
     parser.add_argument("--planted-runs", type=int, default=2)
     runs, rows = parser.parse_args(), []
     for days, recipe in (
-        (DAYS, Recipe(seeds=1, epochs=2, stride=4)),
+        (DAYS, DailyRecipe(seeds=1, epochs=2, stride=4)),
         (PANEL_DAYS, panel_recipe(seeds=1, epochs=1)),
     ):
         claims = sum(claims_skill(days, recipe, seed) for seed in range(runs.null_runs))

@@ -21,8 +21,8 @@ from torch.utils.data import DataLoader, TensorDataset
 from costwall.core.rules.market import Rules
 from costwall.models.daily.model import windows
 from costwall.models.daily.network import DailyNetwork
-from costwall.models.daily.spec import Recipe
-from costwall.research.daily.ensembles import Examples, fit_ensembles, fold_plans
+from costwall.models.daily.spec import DailyRecipe
+from costwall.research.daily.ensembles import DailyExamples, fit_ensembles, fold_plans
 from costwall.research.daily.history import DailyHistory, find_inputs
 from costwall.research.daily.synthetic import synthetic_daily
 
@@ -40,7 +40,7 @@ STOCK_NAMES = {
 }
 
 
-class Stock(nn.Module):
+class StockNetwork(nn.Module):
     """Torch's own layers, starting from the weights that ours start from."""
 
     def __init__(self):
@@ -64,7 +64,7 @@ class Stock(nn.Module):
 
 
 def stock_fold(train, validation, test):
-    network, criterion, best = Stock(), nn.BCEWithLogitsLoss(), (np.inf, None)
+    network, criterion, best = StockNetwork(), nn.BCEWithLogitsLoss(), (np.inf, None)
     optimiser, random = torch.optim.Adam(network.parameters(), 3e-4), np.random.default_rng(0)
     for _ in range(EPOCHS):
         network.train()
@@ -95,11 +95,11 @@ def main():
     torch.set_num_threads(1)
     bars = synthetic_daily(DAYS, rules := Rules(), edge_bps=EDGE_BPS)
     history = DailyHistory.of(bars, rules, find_inputs(bars, None))
-    plans, examples = fold_plans(history, Recipe(epochs=EPOCHS)), Examples(history, False)
+    plans, examples = fold_plans(history, DailyRecipe(epochs=EPOCHS)), DailyExamples(history, False)
     tasks = [task for plan in plans for task in examples.tasks(plan)]
     parts = [[tensors(t, part) for part in (t.train, t.validation, t.test)] for t in tasks]
     moves = [task.moves[*task.test.T] for task in tasks]
-    torch.optim.Adam(Stock().parameters())  # the first optimiser imports much, which is neither's
+    torch.optim.Adam(StockNetwork().parameters())  # keep its first imports out of the timings
 
     def ours():
         return [fold.outputs[:, 0] for fold in fit_ensembles(history, plans, OneProcess(Path()))]
@@ -113,7 +113,7 @@ def main():
     for name, run in [*runs.items()] * REPEATS:  # in turns, so that all meet the same machine
         started, logits = time.process_time(), run()
         seconds = min(time.process_time() - started, measured.get(name, [np.inf])[0])
-        measured[name] = seconds, np.array(list(map(held_out_loss, logits, moves)))
+        measured[name] = seconds, np.array(list(map(held_out_loss, logits, moves, strict=True)))
     stock_seconds, stock_losses = measured["Stock torch loop"]
     rows = []
     for name, (seconds, losses) in measured.items():

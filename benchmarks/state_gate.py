@@ -7,8 +7,10 @@ is, and so the hardest test of the gate.
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+from daily_gate import OneProcess
 
 from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
@@ -24,20 +26,13 @@ from costwall.research.state.training import split_examples
 DAYS, LATER_DAYS, DEFAULT_SEEDS = 60, 100, 4
 
 
-class OneProcess:
-    """Stands in for the pool, whose start would take longer than these fits."""
-
-    def run(self, fit, tasks):
-        return [fit(task) for task in tasks]
-
-
 def make_examples(book, **market):
     return collect(synthetic_days(SynthSettings(**market), Rules()), book, Rules())
 
 
 def trained(examples, recipe, split, seeds):
     plan = Plan(recipe, split, seeds)
-    return fit_ensembles([plan], examples.days, examples.layout, examples.book, OneProcess())
+    return fit_ensembles([plan], examples.days, examples.layout, examples.book, OneProcess(Path()))
 
 
 def planted(reversal, seed):

@@ -16,7 +16,7 @@ import numpy as np
 
 from costwall.core.trading.settings import BookSettings
 from costwall.evaluation.means import mean_of
-from costwall.models.state.features import Layout
+from costwall.models.state.features import InputLayout
 from costwall.models.state.spec import Size
 from costwall.research.state.ensembles import Plan, fit_ensembles
 from costwall.research.state.examples import Day
@@ -28,7 +28,7 @@ from costwall.research.training.splits import Split
 NAMES, SIGNALS, NOISE_BPS, BROAD_BPS = 1049, 7, 60, 5
 RARE_ABOVE = 2.054  # 2% of a standard normal
 SPLIT = Split(range(40), range(40, 52), range(52, 82))
-LAYOUT = Layout(30, 0, {}, [*(f"input {number}" for number in range(SIGNALS)), "wall"])
+LAYOUT = InputLayout(30, 0, {}, [*(f"input {number}" for number in range(SIGNALS)), "wall"])
 SIZE = Size(width=32, heads=1, hidden=32, layers=1)
 BY_SCORE = BookSettings(strategy="state")
 BY_NET = BookSettings(strategy="state", rank_by="net")

@@ -20,17 +20,17 @@ from costwall.core.rules.market import Rules
 from costwall.core.trading.settings import BookSettings
 from costwall.evaluation.means import mean_of
 from costwall.models.card import Card, Gate, StoredModel
-from costwall.models.state.model import SCALING_FILE, StateModel, member_file
+from costwall.models.state.model import SCALING_FILE, StateModel
 from costwall.models.state.network import StateNetwork
-from costwall.models.state.objectives import Target, top_k
+from costwall.models.state.objectives import LossTarget, top_k
 from costwall.models.state.spec import KIND, SIZES, Calibration, StateSpec
-from costwall.models.weights import to_bytes
+from costwall.models.weights import member_file, to_bytes
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.research.state.descent import sampled_loss, schedule_for
 from costwall.research.state.ensembles import fit_scaling
 from costwall.research.state.examples import collect
 from costwall.research.state.grading import grade
-from costwall.research.state.learners import FitTask, Recipe, lessons
+from costwall.research.state.learners import Recipe, StateFitTask
 from costwall.research.training.fitting import fit, start_seed
 from costwall.strategies.state import State
 
@@ -91,7 +91,7 @@ def as_strategy(network, scaling, examples):
     about = {"kind": KIND, "learner": "transformer", "cutoff": before, "fingerprint": ""}
     files = {
         SCALING_FILE: safetensors.numpy.save(scaling._asdict()),
-        member_file("transformer", 0): to_bytes(network),
+        member_file(0): to_bytes(network),
     }
     card = Card(name="timed", gate=Gate(False, ""), spec=spec, **about)
     return State(StateModel(StoredModel(card, files)))
@@ -106,9 +106,11 @@ def main():
     examples = collect(synthetic_days(market, Rules()), BOOK, Rules())
     layout, train, later = examples.layout, *np.split(np.array(examples.days), [TRAINING_DAYS])
     scaling = fit_scaling(train)
-    taught, _ = lessons(FitTask(Recipe(), 0, layout, scaling, BOOK.top, (1,), train, [], []))
+    taught, _ = training_days(
+        StateFitTask(Recipe(), 0, layout, scaling, BOOK.top, (1,), train, [], [])
+    )
     tensors = [[*map(torch.from_numpy, day)] for day in taught]
-    days = [(inputs, Target(moves, walls, BOOK.top, (1,))) for inputs, moves, walls in tensors]
+    days = [(inputs, LossTarget(moves, walls, BOOK.top, (1,))) for inputs, moves, walls in tensors]
 
     start_seed(0)
     ours, stock, timed = StateNetwork(layout, SIZE), StockNetwork(layout, SIZE), days[:TIMED_DAYS]

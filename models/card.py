@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -14,8 +14,6 @@ from ..core.errors import InputError
 
 FORMAT_VERSION = 1
 HASH_DIGITS = 16
-
-Spec = TypeVar("Spec")
 
 
 class Gate(Struct, frozen=True):
@@ -67,7 +65,18 @@ class StoredModel:
     card: Card
     files: Mapping[str, bytes]
 
-    def spec(self, form: type[Spec]) -> Spec:
+    @classmethod
+    def unjudged(cls, spec: Struct, files: Mapping[str, bytes], **fields: Any) -> StoredModel:
+        """Hold a model that was just fitted. `fields` are the rest of its card."""
+        gate = Gate(False, "it was not judged")
+        card = Card(name="unjudged", gate=gate, spec=msgspec.to_builtins(spec), **fields)
+        return cls(sealed(card, files), files)
+
+    def with_cutoff(self, cutoff: date) -> StoredModel:
+        card = msgspec.structs.replace(self.card, cutoff=cutoff)
+        return StoredModel(sealed(card, self.files), self.files)
+
+    def spec[Spec](self, form: type[Spec]) -> Spec:
         try:
             return msgspec.convert(self.card.spec, form)
         except msgspec.ValidationError as error:

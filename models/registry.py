@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 from filelock import FileLock
@@ -28,8 +28,6 @@ CHAMPION = "champion"
 MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 WEIGHTS_NAME = re.compile(r"[a-z0-9_-]{1,100}\.(safetensors|txt)")
 MAX_ARCHIVE_BYTES = 1_000_000_000
-
-Document = TypeVar("Document")
 
 
 class Move(Struct, frozen=True):
@@ -217,7 +215,7 @@ def _checked(read: Callable[[str], bytes], source: Path) -> StoredModel:
     return StoredModel(card, files)
 
 
-def _decode(content: bytes, form: type[Document], path: Path) -> Document:
+def _decode[Document](content: bytes, form: type[Document], path: Path) -> Document:
     try:
         if msgspec.json.decode(content, type=_Versioned).format > FORMAT_VERSION:
             raise InputError(f"{path} was saved by a newer costwall. Upgrade costwall.")

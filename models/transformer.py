@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-class Block(nn.Module):
+class TransformerBlock(nn.Module):
     """Self-attention and a ReLU feed-forward layer over [batch, token, width].
 
     It computes what `nn.TransformerEncoderLayer` does, from the same number of parameters, and can

@@ -1,21 +1,21 @@
-"""A torch network's weights as safetensors, and back."""
+"""The files of a model's weights, and a torch network's weights as safetensors and back."""
 
-from typing import TypeVar
+lazy import torch
+lazy from safetensors.torch import load, save
+lazy from torch import nn
 
-import safetensors.torch
-import torch
-from torch import nn
 
-Network = TypeVar("Network", bound=nn.Module)
+def member_file(number: int, learner: str = "transformer") -> str:
+    return f"member-{number}.{'txt' if learner == 'lightgbm' else 'safetensors'}"
 
 
 def to_bytes(network: nn.Module) -> bytes:
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    return safetensors.torch.save(weights)
+    return save(weights)
 
 
-def restored(network: Network, content: bytes) -> Network:
+def restored[Network: nn.Module](network: Network, content: bytes) -> Network:
     """Load weights to forecast with: on one CPU thread and without dropout, so that they repeat."""
     torch.set_num_threads(1)
-    network.load_state_dict(safetensors.torch.load(content))
+    network.load_state_dict(load(content))
     return network.eval().requires_grad_(False)

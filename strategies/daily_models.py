@@ -10,10 +10,10 @@ from ..models.daily.model import DailyModel
 from ..models.daily.spec import CROSS_SECTION, TIMING
 from ..models.registry import Registry
 from .profiles import Profile
-from .timing import Timing
+from .timing import IndexTiming
 
-STRATEGIES: dict[str, tuple[type[Timing | Profile], str]] = {
-    "timing": (Timing, TIMING),
+STRATEGIES: dict[str, tuple[type[IndexTiming | Profile], str]] = {
+    "timing": (IndexTiming, TIMING),
     "profile": (Profile, CROSS_SECTION),
 }
 # Books on one model share it, and so work each window out once between them.
@@ -22,10 +22,10 @@ _IN_USE: WeakValueDictionary[tuple[str, str], DailyModel] = WeakValueDictionary(
 
 def with_daily_model(
     settings: BookSettings, home: Path
-) -> tuple[Timing | Profile, bytes, BookSettings]:
+) -> tuple[IndexTiming | Profile, bytes, BookSettings]:
     """Return the strategy, its source, and the settings with what the model decides filled in."""
     form, kind = STRATEGIES[settings.strategy]
-    if not (settings.model and settings.hold_days):
+    if not (settings.model and settings.decides_after_close):
         raise InputError(
             f"'{settings.strategy}' needs a model and a hold. Add hold_days = 20, and "
             f'model = "NAME" or "champion"; `costwall train {kind}` makes one.'

@@ -31,7 +31,7 @@ def book_spec(book: str, settings: BookSettings, version: str, strategy: Strateg
     days = count("lookback_days", MAX_LOOKBACK_DAYS)
     minutes = count("lookback_minutes", MAX_LOOKBACK_MINUTES)
     series, closes_later = symbols("series"), symbols("closes_later")
-    if series and not (days or settings.hold_days):
+    if series and not (days or settings.decides_after_close):
         raise refuse("series", "Set lookback_days too, since it is read from earlier days")
     if not set(closes_later) <= set(series):
         raise refuse("closes_later", "Name only symbols that are in series")
@@ -43,7 +43,7 @@ def book_spec(book: str, settings: BookSettings, version: str, strategy: Strateg
     ):
         raise refuse("fresh_days", "Map symbols that are in series to whole numbers of days")
     fresh_days = {name.upper(): age for name, age in fresh_days.items()}
-    if settings.hold_days and any(fresh_days.get(name) == 0 for name in closes_later):
+    if settings.decides_after_close and any(fresh_days.get(name) == 0 for name in closes_later):
         raise refuse("fresh_days", "Allow at least 1 day for a series that closes later")
-    watch_daily = bool(settings.hold_days and getattr(strategy, "watch_daily", False))
+    watch_daily = bool(settings.decides_after_close and getattr(strategy, "watch_daily", False))
     return BookSpec(settings, version, days, series, closes_later, fresh_days, minutes, watch_daily)

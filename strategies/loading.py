@@ -22,6 +22,13 @@ from .fade import Fade
 from .hold import Hold
 from .momentum import Momentum
 from .random_picks import RandomPicks
+lazy from ..models.registry import Registry
+lazy from ..models.state.model import StateModel
+lazy from ..models.state.spec import KIND
+lazy from .blend import Blend
+lazy from .daily_models import with_daily_model
+lazy from .state import State
+lazy from .with_path_forecast import WithPathForecast
 
 BUILT_IN: dict[str, type] = {
     "fade": Fade,
@@ -48,8 +55,6 @@ def load_book(name: str, settings: BookSettings, folder: Path, home: Path) -> Lo
             strategy, source, model = _with_model(settings, folder, home)
             settings = settings.model_copy(update={"model": model})
         elif settings.strategy in DAILY_MODEL_STRATEGIES:
-            from .daily_models import with_daily_model
-
             strategy, source, settings = with_daily_model(settings, home)
         elif settings.model:
             raise InputError(
@@ -68,16 +73,14 @@ def load_book(name: str, settings: BookSettings, folder: Path, home: Path) -> Lo
     spec = book_spec(name, settings, _version(settings, type(strategy), source), strategy)
     if not settings.paths:
         return LoadedBook(spec, strategy)
-    from .fanned import WithPathForecast
-
     try:
-        fanned = WithPathForecast(strategy, settings, home)
+        wrapped = WithPathForecast(strategy, settings, home)
     except InputError as error:
         raise InputError(f"books.{name}.paths: {error}") from None
-    version = _version(fanned.settings, type(strategy), source + _source(WithPathForecast))
-    minutes = max(spec.lookback_minutes, fanned.lookback_minutes)
-    spec = replace(spec, settings=fanned.settings, version=version, lookback_minutes=minutes)
-    return LoadedBook(spec, fanned)
+    version = _version(wrapped.settings, type(strategy), source + _source(WithPathForecast))
+    minutes = max(spec.lookback_minutes, wrapped.lookback_minutes)
+    spec = replace(spec, settings=wrapped.settings, version=version, lookback_minutes=minutes)
+    return LoadedBook(spec, wrapped)
 
 
 def describe_failure(error: BaseException) -> str:
@@ -99,12 +102,6 @@ def _build(
 
 
 def _with_model(settings: BookSettings, folder: Path, home: Path) -> tuple[Strategy, bytes, str]:
-    from ..models.registry import Registry
-    from ..models.state.model import StateModel
-    from ..models.state.spec import KIND
-    from .blend import Blend
-    from .state import State
-
     if not settings.model:
         raise InputError(
             f'\'{settings.strategy}\' needs a model. Add model = "NAME" or model = "champion"; '

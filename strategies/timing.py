@@ -10,7 +10,7 @@ from ..core.strategy import MAX_LOOKBACK_DAYS, WEIGHT, Forecast, Past
 from ..core.validation import nearest
 from ..evaluation.sharpe import DAYS_A_YEAR
 from ..models.daily.features import HORIZONS
-from ..models.daily.market import Market
+from ..models.daily.market import DailyMarket
 from ..models.daily.model import DailyModel, ReadsMarket
 
 LOW_PERCENTILE, HIGH_PERCENTILE = 30, 70
@@ -22,10 +22,10 @@ LOOKBACK_DAYS = {"rolling": 400, "risk_targeted": 520, "expanding": MAX_LOOKBACK
 ONE_WINDOW_DAYS = 300
 
 
-class Reading:
+class TimingRules:
     """What the model says after the market's last close. Each rule gives a weight."""
 
-    def __init__(self, model: DailyModel, market: Market) -> None:
+    def __init__(self, model: DailyModel, market: DailyMarket) -> None:
         model.check(market)
         assert model.spec.thresholds
         self.model, self.market, self.frozen = model, market, model.spec.thresholds
@@ -87,17 +87,17 @@ class Reading:
         return min(MOST_LEVERAGE, TARGET_VOLATILITY / volatility) if volatility else 1.0
 
 
-RULES: dict[str, Callable[[Reading], float]] = {
+RULES: dict[str, Callable[[TimingRules], float]] = {
     rule.__name__: rule
     for rule in (
-        Reading.rolling,
-        Reading.expanding,
-        Reading.ensemble,
-        Reading.h20,
-        Reading.best,
-        Reading.quantile,
-        Reading.sign,
-        Reading.risk_targeted,
+        TimingRules.rolling,
+        TimingRules.expanding,
+        TimingRules.ensemble,
+        TimingRules.h20,
+        TimingRules.best,
+        TimingRules.quantile,
+        TimingRules.sign,
+        TimingRules.risk_targeted,
     )
 }
 
@@ -106,7 +106,7 @@ def _is_high(signal: float, earlier: Floats) -> float:
     return float(signal >= np.nanpercentile(earlier, HIGH_PERCENTILE))
 
 
-class Timing(ReadsMarket):
+class IndexTiming(ReadsMarket):
     """Hold the index's future by one of `RULES`."""
 
     def __init__(self, model: DailyModel, rule: str = PRIMARY_RULE) -> None:
@@ -120,5 +120,5 @@ class Timing(ReadsMarket):
             self.terms["hold_days"] = model.spec.thresholds.best_horizon
 
     def forecast(self, past: Past) -> Forecast:
-        reading = Reading(self.model, self.market(past))
+        reading = TimingRules(self.model, self.market(past))
         return Forecast([reading.signal], {WEIGHT: [self.rule(reading)]})

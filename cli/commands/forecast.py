@@ -1,16 +1,14 @@
 """`costwall forecast`: what the daily models say today, and what that is worth."""
 
-from typing import TYPE_CHECKING
-
 from ..app import RESULTS, app
 from ..options import ConfigOption, Format, FormatOption
 from ..output import console, print_rows
 from ..reading import History, reads_history
-from .train_daily import ModelOption, choose_models, read_history
-from .train_state import UntilOption
-
-if TYPE_CHECKING:
-    from ...research.daily.outlook import Outlook
+from ..training import ModelCommand, UntilOption
+from .train_daily import ModelOption, read_history
+lazy from ...research.daily.outlook import COLUMNS, Outlook
+lazy from ...research.daily.selection import choose_models
+lazy from ...research.daily.tables import SKILL_COLUMNS, SKILL_NOTE
 
 SHOWN_HORIZONS = (1, 5, 10, 20)
 
@@ -25,13 +23,10 @@ def forecast(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show a daily model's chances at each horizon beside its held-out skill, and its stance."""
-    from ...daemon.settings import load_settings
-    from ...research.daily.outlook import COLUMNS, Outlook
-
-    settings = load_settings(config)
+    run = ModelCommand(history, config, until)
     outlooks = [
-        Outlook(each, read_history(history, settings, until, each.spec.inputs), settings.home)
-        for each in choose_models(settings, model)
+        Outlook(each, read_history(run, each.spec.inputs), run.home)
+        for each in choose_models(run.settings, model)
     ]
     if form is Format.TABLE:
         for outlook in outlooks:
@@ -41,9 +36,6 @@ def forecast(
 
 
 def _print(outlook: Outlook) -> None:
-    from ...research.daily.outlook import COLUMNS
-    from ...research.daily.tables import SKILL_COLUMNS, SKILL_NOTE
-
     out, rows = console(), list(outlook.rows())
     out.print(f"{outlook.model.card.name}, after the close of {outlook.day}", style="bold")
     if outlook.model.spec.recipe.cross_section:

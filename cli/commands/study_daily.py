@@ -5,20 +5,17 @@ from typing import Annotated, Literal
 from typer import Option
 
 from ..app import study
-from ..options import ConfigOption
-from ..output import progress_bar
-from ..pool import SchedulerOption, WorkersOption
-from ..reading import History, reads_history
+from ..training import EpochsOption, ModelCommand, SeedsOption, fits_models
 from .train_daily import SectorsOption, SentimentOption, read_history
-from .train_state import EpochsOption, SeedsOption, UntilOption
+lazy from ...models.daily.spec import DailyRecipe, panel_recipe
+lazy from ...research.daily.study import study_cross_section, study_timing
+lazy from ..studies import print_and_save
 
 
-@study.command("daily")
-@reads_history
-def study_daily(
-    history: History,
-    config: ConfigOption = None,
-    until: UntilOption = None,
+@study.command()
+@fits_models
+def daily(
+    run: ModelCommand,
     only: Annotated[
         Literal["timing", "cross-section"] | None, Option(help="One half.", show_default="both")
     ] = None,
@@ -26,24 +23,15 @@ def study_daily(
     epochs: EpochsOption = 40,
     sectors: SectorsOption = None,
     sentiment: SentimentOption = False,
-    workers: WorkersOption = None,
-    scheduler: SchedulerOption = None,
 ) -> None:
     """Replay the eight timing rules, walk eight folds forward, and try every way to rank stocks."""
-    from ...daemon.settings import load_settings
-    from ...models.daily.spec import Recipe, panel_recipe
-    from ...research.daily.study import study_cross_section, study_timing
-    from ...research.training.seeds import Pool
-    from ..studies import print_and_save
-
-    settings = load_settings(config)
-    daily = read_history(history, settings, until, sectors=sectors, sentiment=sentiment)
+    history = read_history(run, sectors=sectors, sentiment=sentiment)
     halves = {
-        "timing": (study_timing, Recipe(seeds=seeds, epochs=epochs)),
+        "timing": (study_timing, DailyRecipe(seeds=seeds, epochs=epochs)),
         "cross-section": (study_cross_section, panel_recipe(seeds, epochs)),
     }
-    for half, (run, recipe) in halves.items():
+    for half, (study_half, recipe) in halves.items():
         if only in (None, half):
-            with progress_bar(f"Training for {half}") as progress:
-                result = run(daily, recipe, Pool(settings.home, workers, scheduler, progress))
-            print_and_save(result, settings.home)
+            with run.pool(f"Training for {half}") as pool:
+                result = study_half(history, recipe, pool)
+            print_and_save(result, run.home)

@@ -1,49 +1,27 @@
 """`costwall study state`: whether the market-state model pays under any objective, and why."""
 
 from ..app import study
-from ..options import ConfigOption
-from ..output import progress_bar
-from ..pool import SchedulerOption, WorkersOption
-from ..reading import History, reads_history
-from .train_state import (
-    EpochsOption,
-    ObjectiveOption,
-    SeedsOption,
-    SizeOption,
-    TermsOption,
-    UntilOption,
-    choose_book,
-    read_examples,
-)
+from ..training import EpochsOption, ModelCommand, SeedsOption, fits_models
+from .train_state import ObjectiveOption, SizeOption, TermsOption, read_examples
+lazy from ...research.state.learners import Recipe
+lazy from ...research.state.study import study_state
+lazy from ...research.state.training import choose_book
+lazy from ..studies import print_and_save
 
 
-@study.command("state")
-@reads_history
-def study_state(
-    history: History,
-    config: ConfigOption = None,
-    until: UntilOption = None,
+@study.command()
+@fits_models
+def state(
+    run: ModelCommand,
     seeds: SeedsOption = 3,
     book: TermsOption = None,
     objective: ObjectiveOption = "top_k",
     size: SizeOption = "full",
     epochs: EpochsOption = 30,
-    workers: WorkersOption = None,
-    scheduler: SchedulerOption = None,
 ) -> None:
     """Walk every objective forward by month, then take one model apart."""
-    from ...daemon.settings import load_settings
-    from ...models.state.spec import SIZES
-    from ...research.state.learners import Recipe
-    from ...research.state.study import study_state
-    from ...research.training.seeds import Pool
-    from ..studies import print_and_save
-
-    settings = load_settings(config)
-    book = choose_book(settings, book)
-    examples = read_examples(history, settings, book, until)
-    recipe = Recipe(objective=objective, size=SIZES[size], epochs=epochs)
-    with progress_bar("Training") as progress:
-        pool = Pool(settings.home, workers, scheduler, progress)
+    book = choose_book(run.settings.books, book, model=None)
+    examples, recipe = read_examples(run, book), Recipe.of("transformer", objective, size, epochs)
+    with run.pool() as pool:
         result = study_state(examples, f"The state model for book {book}", recipe, seeds, pool)
-    print_and_save(result, settings.home)
+    print_and_save(result, run.home)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from ...core.market.bars import Columns, Flags, Floats
-from .market import Market, ages, lagged
+from .market import DailyMarket, ages, lagged
 
 Matrix = NDArray[np.float32]
 
@@ -15,18 +15,18 @@ WARM_UP_DAYS = 2 * WINDOW_DAYS  # a window, whose first row has a 60-day z-score
 CARRY_DAYS = 5
 LEAST_KNOWN_SHARE = 0.8
 MONTH_DAYS, YEAR_DAYS = 21, 252
-# Sentiment travels as a daily bar, whose price must be positive.
+# Sentiment is stored as a daily bar, whose price must be positive.
 SENTIMENT_NEUTRAL, SENTIMENT_RANGE = 100, 10
 
 
-def features(market: Market, cross_section: bool) -> Matrix:
+def features(market: DailyMarket, cross_section: bool) -> Matrix:
     """Return [day, name, feature], NaN where unknown. The index is a timing model's one name."""
     columns = named_features(market, cross_section).values()
     return np.stack(np.broadcast_arrays(*columns), axis=-1, dtype=np.float32)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def named_features(market: Market, cross_section: bool) -> Columns:
+def named_features(market: DailyMarket, cross_section: bool) -> Columns:
     stocks = _carried(market.stock_close)
     volume = np.where(market.stock_volume > 0, market.stock_volume, np.nan)
     usual_volume = _mean(volume, 60)
@@ -42,7 +42,7 @@ def named_features(market: Market, cross_section: bool) -> Columns:
     return _of_prices(market.closes("index")[:, None]) | volumes | _of_market(market, stocks)
 
 
-def scorable(market: Market, cross_section: bool) -> Flags:
+def scorable(market: DailyMarket, cross_section: bool) -> Flags:
     """Return [day, name]: whether a name has a bar that day, and had one before its window."""
     close = market.stock_close if cross_section else market.closes("index")[:, None]
     return np.isfinite(close) & np.isfinite(lagged(_carried(close), WARM_UP_DAYS))
@@ -59,7 +59,7 @@ def _of_prices(close: Floats) -> Columns:
     }
 
 
-def _of_market(market: Market, stocks: Floats) -> Columns:
+def _of_market(market: DailyMarket, stocks: Floats) -> Columns:
     vix = _carried(market.closes("vix")[:, None])
     spx, usdinr, crude = (
         lagged(_carried(market.closes(source)[:, None]), 1) for source in ("spx", "usdinr", "crude")
@@ -84,7 +84,7 @@ def _of_market(market: Market, stocks: Floats) -> Columns:
     return columns
 
 
-def _relative(market: Market, close: Floats, own: Columns) -> Columns:
+def _relative(market: DailyMarket, close: Floats, own: Columns) -> Columns:
     returns, momentum = own["return"], own["momentum_10"]
     sectors = np.array([market.inputs.sectors[stock] for stock in market.inputs.stocks])
     sector_momentum = np.empty_like(momentum)
@@ -112,7 +112,7 @@ def _relative(market: Market, close: Floats, own: Columns) -> Columns:
 
 
 def _carried(close: Floats) -> Floats:
-    """Let a close stand through a short gap, such as a foreign holiday."""
+    """Carry a close forward over a short gap, such as a foreign holiday."""
     age = ages(close)
     rows = np.maximum(np.arange(len(close))[:, None] - age, 0)
     return np.where(age <= CARRY_DAYS, np.take_along_axis(close, rows, axis=0), np.nan)
@@ -154,6 +154,6 @@ def _across(values: Floats) -> Floats:
 
 
 def _rank(values: Floats) -> Floats:
-    # Running sums leave dust that depends on where they began, and it must not break a tie.
+    # Running sums have rounding errors that depend on their first day. These must not break ties.
     ranks = rankdata(np.round(values, 12), axis=1, nan_policy="omit")
     return np.asarray(ranks / np.isfinite(values).sum(axis=1, keepdims=True) - 0.5)

@@ -47,7 +47,7 @@ class Inputs(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Market:
+class DailyMarket:
     """Arrays are [day, series], in the order of `inputs.series`, and NaN where there is no bar."""
 
     inputs: Inputs
@@ -56,7 +56,7 @@ class Market:
     volume: Floats
 
     @classmethod
-    def of(cls, inputs: Inputs, days: Sequence[date], close: Floats, volume: Floats) -> Market:
+    def of(cls, inputs: Inputs, days: Sequence[date], close: Floats, volume: Floats) -> DailyMarket:
         """Keep the days on which the index closed, and hide what closes after the last one."""
         rows = np.flatnonzero(np.isfinite(close[:, inputs.series.index(inputs.symbols["index"])]))
         market = cls(inputs, tuple(days[row] for row in rows.tolist()), close[rows], volume[rows])
@@ -65,9 +65,9 @@ class Market:
                 market.closes(source)[-1:] = np.nan
         return market
 
-    def through(self, row: int) -> Market:
+    def through(self, row: int) -> DailyMarket:
         rows = slice(row + 1)
-        return Market.of(self.inputs, self.days[rows], self.close[rows], self.volume[rows])
+        return DailyMarket.of(self.inputs, self.days[rows], self.close[rows], self.volume[rows])
 
     def closes(self, source: str) -> Floats:
         return self.close[:, self.inputs.series.index(self.inputs.symbols[source])]
@@ -106,7 +106,7 @@ def lagged(values: Floats, days: int) -> Floats:
 
 
 def ages(values: Floats) -> Ints:
-    """Count the rows since each column was last known. Before its first value, it is very old."""
+    """Count the rows since each column was last known. It is huge before the first value."""
     rows = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
     latest = np.maximum.accumulate(np.where(np.isfinite(values), rows, -(10**6)), axis=0)
     return np.asarray(rows - latest)

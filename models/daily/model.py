@@ -11,17 +11,13 @@ from ...core.errors import InputError
 from ...core.market.bars import Floats, Ints
 from ...core.strategy import Past
 from ..card import StoredModel
-from ..weights import restored
+from ..weights import member_file, restored
 from .features import HORIZONS, WINDOW_DAYS, Matrix, features, scorable
-from .market import SOURCES, UNIVERSE, Market
+from .market import SOURCES, UNIVERSE, DailyMarket
 from .network import DailyNetwork
 from .spec import DailySpec
 
 REMEMBERED_WINDOWS = 1024
-
-
-def member_file(number: int) -> str:
-    return f"member-{number}.safetensors"
 
 
 def windows(inputs: Matrix, days: Ints, names: Ints) -> Matrix:
@@ -38,10 +34,10 @@ class DailyModel:
         ]
         # A rolling threshold asks for the same 250 windows at every decision.
         self._remembered = lru_cache(REMEMBERED_WINDOWS)(self._output)
-        self._output(bytes(4 * WINDOW_DAYS * len(self.spec.features.centres)))  # the first is slow
+        self._output(bytes(4 * WINDOW_DAYS * len(self.spec.features.centres)))  # warm up
 
-    def check(self, market: Market) -> None:
-        """Refuse to act on the market's last day, if the model has seen its outcome or is blind."""
+    def check(self, market: DailyMarket) -> None:
+        """Refuse to forecast from a day before the cutoff, or one whose inputs are missing."""
         cross_section = self.spec.recipe.cross_section
         if not market.days or not scorable(market, cross_section)[-1].any():
             raise InputError(
@@ -49,17 +45,17 @@ class DailyModel:
                 "history, or pass a later --from."
             )
         self.card.refuse_seen(market.days[-1] + timedelta(days=1))
-        # The engine watches the named series. It knows nothing of the universe as a whole.
+        # The engine checks that each named series is fresh, but not that most stocks are.
         if market.staleness()[UNIVERSE][-1]:
             raise InputError(
                 f"{UNIVERSE} have no bar today, so nothing is entered. Add them to the feed or the "
                 "files."
             )
 
-    def inputs(self, market: Market) -> Matrix:
+    def inputs(self, market: DailyMarket) -> Matrix:
         return self.spec.features.inputs(features(market, self.spec.recipe.cross_section))
 
-    def outputs(self, market: Market, days_ago: ArrayLike) -> Floats:
+    def outputs(self, market: DailyMarket, days_ago: ArrayLike) -> Floats:
         """Return the seeds' mean as [day, name, horizon], NaN where a name cannot be scored."""
         days = len(market.days) - 1 - np.asarray(days_ago)
         known = scorable(market, self.spec.recipe.cross_section)[np.maximum(days, 0)]
@@ -92,6 +88,6 @@ class ReadsMarket:
             name: each.fresh_days for name, each in sources.items() if each.fresh_days is not None
         }
 
-    def market(self, past: Past) -> Market:
+    def market(self, past: Past) -> DailyMarket:
         bars = past.series
-        return Market.of(self.model.spec.inputs, past.days, bars["close"], bars["volume"])
+        return DailyMarket.of(self.model.spec.inputs, past.days, bars["close"], bars["volume"])

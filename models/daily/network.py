@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from ..transformer import Block
+from ..transformer import TransformerBlock
 from .features import HORIZONS, WINDOW_DAYS
 
 WIDTH, HEADS, HIDDEN, BLOCKS = 64, 4, 128, 2
@@ -40,13 +40,13 @@ class DailyNetwork(nn.Module):
     def attention(self, windows: Tensor) -> Tensor:
         """Return the mean share that each day gets in the last block, and in the pooling."""
         *earlier, last = self.blocks
-        assert isinstance(last, Block)
+        assert isinstance(last, TransformerBlock)
         tokens = nn.Sequential(*earlier)(self.embed(windows) + self.positions)
         pooling = self.pool(last(tokens)).softmax(1).mean(dim=(0, 2))
         return torch.stack([last.attention(tokens).mean(dim=(0, 1, 2)), pooling])
 
 
-class _PooledDropoutBlock(Block):
+class _PooledDropoutBlock(TransformerBlock):
     """Drawing dropout's million bits is a third of a step, so each mask is a slice of one pool."""
 
     def forward(self, tokens: Tensor) -> Tensor:

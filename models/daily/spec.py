@@ -18,7 +18,7 @@ Target = Literal["relative", "absolute"]
 Head = Literal["classification", "regression"]
 
 
-class Recipe(Struct, frozen=True):
+class DailyRecipe(Struct, frozen=True):
     kind: str = TIMING
     target: Target = "absolute"
     head: Head = "classification"
@@ -36,18 +36,18 @@ class Recipe(Struct, frozen=True):
 
 def panel_recipe(
     seeds: int, epochs: int, target: Target = "relative", head: Head = "classification"
-) -> Recipe:
-    return Recipe(CROSS_SECTION, target, head, seeds, epochs, patience=3, batch=128, stride=10)
+) -> DailyRecipe:
+    return DailyRecipe(CROSS_SECTION, target, head, seeds, epochs, patience=3, batch=128, stride=10)
 
 
-class Scaling(Struct, frozen=True):
+class ColumnScaling(Struct, frozen=True):
     """A centre and a multiplier for each column. One that never varied has a multiplier of 0."""
 
     centres: list[float]
     multipliers: list[float]
 
     @classmethod
-    def of(cls, rows: Matrix | Floats) -> Scaling:
+    def of(cls, rows: Matrix | Floats) -> ColumnScaling:
         known = np.ma.masked_invalid(rows.astype(np.float64))
         deviations = np.ma.masked_less(known.std(axis=0), 1e-9)
         return cls(known.mean(axis=0).filled(0).tolist(), (1 / deviations).filled(0).tolist())
@@ -93,10 +93,10 @@ class Skill(Struct, frozen=True):
 
 
 class DailySpec(Struct, frozen=True):
-    recipe: Recipe
+    recipe: DailyRecipe
     inputs: Inputs
-    features: Scaling
-    outputs: Scaling
+    features: ColumnScaling
+    outputs: ColumnScaling
     platt: Platt
     thresholds: Thresholds | None
     skill: list[Skill]

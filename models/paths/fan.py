@@ -55,4 +55,4 @@ def _highs(gains: Floats) -> Floats:
 
 
 def _first(touches: np.ndarray) -> Ints:
-    return np.where(touches.any(axis=0), touches.argmax(axis=0), len(touches))
+    return np.asarray(np.where(touches.any(axis=0), touches.argmax(axis=0), len(touches)))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ...core.errors import InputError
 from ..card import StoredModel
-from ..weights import restored, to_bytes
+from ..weights import member_file, restored, to_bytes
 from .copulas import Copula, Noise
 from .marginals import Marginals
 from .networks import LEARNERS
@@ -42,7 +42,7 @@ class PathsModel:
         return cls(members, stored.spec(PathsSpec).copula)
 
     def files(self) -> dict[str, bytes]:
-        return {f"member-{n}.safetensors": to_bytes(each) for n, each in enumerate(self.members)}
+        return {member_file(n): to_bytes(each) for n, each in enumerate(self.members)}
 
     @torch.no_grad()
     def marginals(self, window: Window) -> Marginals:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..transformer import Block
+from ..transformer import TransformerBlock
 from .windows import HORIZON, PAST_MINUTES, SESSION_MINUTES, Window
 
 # Minutes since 09:15. Volatility changes fastest at the two ends of the day.
 KNOTS = (0, 4, 10, 20, 40, 75, 120, 180, 240, 300, 340, 345, 360, 374)
-SMALLEST_VARIANCE = 1e-3  # of the window's: a price that has stood still can move again
+SMALLEST_VARIANCE = 1e-3  # as a share of the window's, since a still price can move again
 PATCH_MINUTES = 30
 CHANNELS = 6
 WIDTH, HEADS, HIDDEN, LAYERS = 32, 2, 64, 2
@@ -73,8 +73,8 @@ class PatchTransformer(nn.Module):
         self.encoder = nn.Linear(CHANNELS * PATCH_MINUTES + len(KNOTS), WIDTH)
         self.context = nn.Linear(2, WIDTH)
         self.positions = nn.Parameter(0.1 * torch.randn(PAST_MINUTES // PATCH_MINUTES, WIDTH))
-        self.blocks = nn.ModuleList(Block(WIDTH, HEADS, HIDDEN) for _ in range(LAYERS - 1))
-        self.last_block = Block(WIDTH, HEADS, HIDDEN)
+        *earlier, last = (TransformerBlock(WIDTH, HEADS, HIDDEN) for _ in range(LAYERS))
+        self.blocks, self.last_block = nn.ModuleList(earlier), last
         self.norm = nn.LayerNorm(WIDTH)
         self.head = nn.Linear(WIDTH, 3 * HORIZON)
         nn.init.zeros_(self.head.weight)

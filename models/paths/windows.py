@@ -42,7 +42,7 @@ class Window(NamedTuple):
 
     @property
     def echo(self) -> Tensor:
-        """Each origin's lag-1 autocorrelation, tails tamed. Bid-ask bounce makes it negative."""
+        """The lag-1 autocorrelation of tanh(returns). Bid-ask bounce makes it negative."""
         tamed = self.returns.tanh()
         return (tamed[:, 1:] * tamed[:, :-1]).sum(1) / tamed.square().sum(1)
 
@@ -69,8 +69,8 @@ class Minutes:
         returns = np.nan_to_num(np.diff(levels, axis=0, prepend=np.nan))
         follows = np.zeros_like(fresh)
         follows[1:] = fresh[:-1] & (np.diff(ends) == 60)[:, None]
-        returns = np.where(fresh, returns, np.nan).astype(np.float32)
-        return cls(ends, returns.T.copy(), (fresh & ~follows).T.copy())
+        by_name = np.where(fresh, returns, np.nan).T.astype(np.float32, order="C")
+        return cls(ends, by_name, (fresh & ~follows).T.copy())
 
     def can_forecast(self) -> Flags:
         """Say which origins have a fresh price, and enough moves behind it to set a scale."""

@@ -25,7 +25,7 @@ PATCHES = 3
 QUOTES = ("bid", "ask")
 
 
-class Layout(Struct, frozen=True):
+class InputLayout(Struct, frozen=True):
     """A row of inputs is each channel's bars in turn, modality by modality, then the context."""
 
     bar_seconds: int
@@ -147,16 +147,16 @@ def columns_present(past: Past) -> set[str]:
     return {column for column, values in past.bars.items() if not np.isnan(values).all()}
 
 
-def layout_for(bar_seconds: int, bars: int, columns: set[str]) -> Layout:
+def layout_for(bar_seconds: int, bars: int, columns: set[str]) -> InputLayout:
     """Use every channel that can be made from `columns`."""
     channels: dict[str, list[str]] = {}
     for name, channel in CHANNELS.items():
         if columns.issuperset(channel.needs):
             channels.setdefault(channel.modality, []).append(name)
-    return Layout(bar_seconds, bars, channels, list(CONTEXTS))
+    return InputLayout(bar_seconds, bars, channels, list(CONTEXTS))
 
 
-def features(past: Past, layout: Layout) -> Matrix:
+def features(past: Past, layout: InputLayout) -> Matrix:
     """Return [name, input], all finite, or say what the bars lack."""
     names = [name for modality in layout.channels.values() for name in modality]
     morning = _Morning(past, _bars_for(past, layout, names), layout.bar_seconds)
@@ -170,7 +170,7 @@ def features(past: Past, layout: Layout) -> Matrix:
     return inputs.T
 
 
-def summary(inputs: Matrix, layout: Layout) -> Matrix:
+def summary(inputs: Matrix, layout: InputLayout) -> Matrix:
     """Shorten rows for ridge and LightGBM: each patch's mean, the last bar, and the context."""
     context = layout.groups[CONTEXT]
     channels = sum(map(len, layout.channels.values()))
@@ -180,7 +180,7 @@ def summary(inputs: Matrix, layout: Layout) -> Matrix:
     return np.hstack([means, last, inputs[:, context]])
 
 
-def _bars_for(past: Past, layout: Layout, channels: list[str]) -> Mapping[str, Floats]:
+def _bars_for(past: Past, layout: InputLayout, channels: list[str]) -> Mapping[str, Floats]:
     needs = sorted({column for name in channels for column in CHANNELS[name].needs})
     if absent := [c for c in needs if c not in past.bars or np.isnan(past.bars[c]).all()]:
         raise InputError(

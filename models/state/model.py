@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
+lazy import torch
+lazy from lightgbm import Booster
 
 from ...core.errors import InputError
 from ...core.market.bars import Floats
 from ...core.strategy import Past
 from ..card import StoredModel
-from .features import CHANNELS, CONTEXTS, Layout, Matrix, features, summary
+from ..weights import member_file, restored
+from .features import CHANNELS, CONTEXTS, InputLayout, Matrix, features, summary
 from .spec import Size, StateSpec
+lazy from .network import StateNetwork
 
 SCALING_FILE = "scaling.safetensors"
 LARGEST_INPUT = 6  # standard deviations
@@ -19,7 +23,7 @@ LARGEST_INPUT = 6  # standard deviations
 Member = Callable[[Matrix], Matrix | Floats]
 
 
-class Scaling(NamedTuple):
+class InputScaling(NamedTuple):
     """From the training days alone. An input that never varied there has a multiplier of 0."""
 
     centres: Matrix
@@ -31,26 +35,14 @@ class Scaling(NamedTuple):
         return np.clip(scaled, -LARGEST_INPUT, LARGEST_INPUT, out=scaled)
 
 
-def member_file(learner: str, number: int) -> str:
-    return f"member-{number}.{'txt' if learner == 'lightgbm' else 'safetensors'}"
-
-
-def load_member(learner: str, layout: Layout, size: Size, content: bytes) -> Member:
+def load_member(learner: str, layout: InputLayout, size: Size, content: bytes) -> Member:
     """Return the function from scaled inputs to one seed's outputs."""
     if learner == "ridge":
         coefficients = safetensors.numpy.load(content)["coefficients"]
         return lambda inputs: summary(inputs, layout) @ coefficients
     if learner == "lightgbm":
-        from lightgbm import Booster
-
         trees = Booster(model_str=content.decode())
         return lambda inputs: np.asarray(trees.predict(summary(inputs, layout), num_threads=1))
-
-    import torch
-
-    from ..weights import restored
-    from .network import StateNetwork
-
     network = restored(StateNetwork(layout, size), content)
 
     def score(inputs: Matrix) -> Matrix:
@@ -70,9 +62,9 @@ class StateModel:
                 f"model '{self.card.name}' reads {', '.join(unknown)}, which this costwall cannot "
                 "make. Upgrade costwall."
             )
-        self._scaling = Scaling(**safetensors.numpy.load(stored.files[SCALING_FILE]))
+        self._scaling = InputScaling(**safetensors.numpy.load(stored.files[SCALING_FILE]))
         self._members = [
-            load_member(learner, layout, self.spec.size, stored.files[member_file(learner, number)])
+            load_member(learner, layout, self.spec.size, stored.files[member_file(number, learner)])
             for number in range(len(self.spec.calibration.centres))
         ]
 

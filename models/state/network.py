@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from ..transformer import Block
-from .features import CONTEXT, PATCHES, Layout
+from ..transformer import TransformerBlock
+from .features import CONTEXT, PATCHES, InputLayout
 from .spec import Size
 
 TOKENS_AT_ONCE = 1664  # a chunk's activations then stay in the processor's cache
@@ -14,7 +14,7 @@ FIRST_ENCODER_SCALE = 0.01
 class StateNetwork(nn.Module):
     """Maps [name, input] to a score for each name. The context token is the one read out."""
 
-    def __init__(self, layout: Layout, size: Size) -> None:
+    def __init__(self, layout: InputLayout, size: Size) -> None:
         super().__init__()
         self.layout = layout
         self.context = nn.Linear(len(layout.context), size.width)
@@ -26,12 +26,12 @@ class StateNetwork(nn.Module):
         )
         self.token_groups = [CONTEXT, *(name for name in layout.channels for _ in range(PATCHES))]
         self.positions = nn.Parameter(torch.randn(len(self.token_groups), size.width))
-        # Most inputs are noise. Starting almost deaf to them, the network is first close to linear
-        # and learns the strongest signal before it can memorise.
+        # Most inputs are noise. With small first weights the network starts close to linear, and
+        # learns the strongest signal before it can memorise.
         for encoder in (self.context, *self.encoders.values()):
             encoder.get_parameter("weight").data *= FIRST_ENCODER_SCALE
         self.blocks = nn.ModuleList(
-            Block(size.width, size.heads, size.hidden) for _ in range(size.layers)
+            TransformerBlock(size.width, size.heads, size.hidden) for _ in range(size.layers)
         )
         self.norm = nn.LayerNorm(size.width)
         self.head = nn.Linear(size.width, 1)
@@ -65,5 +65,5 @@ class StateNetwork(nn.Module):
             tokens = block(tokens)
         return torch.stack(shares).mean(dim=0)
 
-    def _blocks(self) -> list[Block]:
-        return [block for block in self.blocks if isinstance(block, Block)]
+    def _blocks(self) -> list[TransformerBlock]:
+        return [block for block in self.blocks if isinstance(block, TransformerBlock)]

@@ -1,4 +1,4 @@
-"""Losses over one day's cross-section. Only `top_k` asks what the book will be paid."""
+"""Losses over one day's cross-section. Only `top_k` measures what the book's picks would net."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +15,7 @@ WIDEST_SLICE = 0.25
 FAR_LOGIT = 30
 
 
-class Target(NamedTuple):
+class LossTarget(NamedTuple):
     """Moves, less the day's mean, and walls share one unit: about a move's standard deviation."""
 
     moves: Tensor
@@ -35,7 +35,7 @@ def soft_top_k(scores: Tensor, k: float) -> Tensor:
     return torch.sigmoid(scores + threshold - (members.sum() - k) / slope)
 
 
-def top_k(scores: Tensor, target: Target) -> Tensor:
+def top_k(scores: Tensor, target: LossTarget) -> Tensor:
     """Minus the mean move of the names that each side would pick, net of their own walls."""
     k = min(SLICE_PER_PICK * target.top, WIDEST_SLICE * len(scores))
     logits = _standardised(scores) / TEMPERATURE
@@ -46,19 +46,19 @@ def top_k(scores: Tensor, target: Target) -> Tensor:
     return -torch.stack(nets).mean()
 
 
-def decile_spread(scores: Tensor, target: Target) -> Tensor:
+def decile_spread(scores: Tensor, target: LossTarget) -> Tensor:
     k, logits = len(scores) / 10, _standardised(scores) / TEMPERATURE
     return (soft_top_k(-logits, k) - soft_top_k(logits, k)) @ target.moves / k
 
 
-def ic(scores: Tensor, target: Target) -> Tensor:
+def ic(scores: Tensor, target: LossTarget) -> Tensor:
     """Minus the correlation of the scores with the moves' ranks. Equal moves share a rank."""
     ordered = target.moves.sort().values
     ranks = sum(torch.searchsorted(ordered, target.moves, right=end) for end in (False, True))
     return -(_standardised(scores) * _standardised(torch.as_tensor(ranks).float())).mean()
 
 
-def regression(scores: Tensor, target: Target) -> Tensor:
+def regression(scores: Tensor, target: LossTarget) -> Tensor:
     return (scores - scores.mean() - target.moves).square().mean()
 
 
@@ -67,7 +67,7 @@ def _standardised(values: Tensor) -> Tensor:
     return centred * (centred.square().mean() + 1e-12).rsqrt()
 
 
-OBJECTIVES: dict[str, Callable[[Tensor, Target], Tensor]] = {
+OBJECTIVES: dict[str, Callable[[Tensor, LossTarget], Tensor]] = {
     "top_k": top_k,
     "decile_spread": decile_spread,
     "ic": ic,

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...core.market.bars import Floats
-from .features import Layout
+from .features import InputLayout
 
 KIND = "state"
 TIE_BREAK_BPS = 0.001
@@ -37,12 +37,12 @@ class Calibration(Struct, frozen=True):
         return np.asarray(((outputs - centres) / scales).mean(axis=0))
 
     def expected_bps(self, signal: Floats) -> Floats:
-        """Promise no more than validation delivered, and keep the signal's order where flat."""
+        """Interpolate the validation days' moves. Where they are equal, the signal breaks ties."""
         return np.interp(signal, self.signals, self.moves_bps) + TIE_BREAK_BPS * signal
 
 
 class StateSpec(Struct, frozen=True):
-    layout: Layout
+    layout: InputLayout
     size: Size
     decide_at: time
     calibration: Calibration

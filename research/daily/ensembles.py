@@ -1,6 +1,6 @@
 """From a recipe and a split of days to a calibrated model, with its outputs on held-out days."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -9,15 +9,15 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.market.bars import Floats, Ints
-from ...models.card import Card, Gate, StoredModel, sealed
+from ...models.card import StoredModel
 from ...models.daily.features import HORIZONS, features, scorable
-from ...models.daily.model import member_file
-from ...models.daily.spec import DailySpec, Recipe, Scaling, Thresholds
+from ...models.daily.spec import ColumnScaling, DailyRecipe, DailySpec, Thresholds
+from ...models.weights import member_file
 from ...strategies.timing import HIGH_PERCENTILE, LOW_PERCENTILE
-from ..training.recording import fingerprint
+from ..training.pipeline import fingerprint
 from ..training.seeds import Pool
 from ..training.splits import Split, split_before, split_days
-from .fitting import Member, Task, fit_member
+from .fitting import DailyFitTask, Member, fit_member
 from .history import DailyHistory, later_moves
 from .skill import fit_platt, skill_by_horizon
 
@@ -26,32 +26,32 @@ FEWEST_DAYS_A_PART = 120
 FOLDS, FIRST_FOLD_SHARE, FOLD_VALIDATION_SHARE, FOLD_PATIENCE = 8, 0.4, 0.1, 5
 
 
-class Plan(NamedTuple):
-    recipe: Recipe
+class DailyPlan(NamedTuple):
+    recipe: DailyRecipe
     split: Split
     """Rows of the market."""
 
 
-class Ensemble(NamedTuple):
+class DailyEnsemble(NamedTuple):
     stored: StoredModel
-    """Ungated, with the cutoff that lets it be replayed on its test days."""
+    """Its cutoff is the last day that fitted it, so that it can be replayed on its test days."""
     spec: DailySpec
     split: Split
     outputs: Floats
     """[test day, name, horizon]"""
     moves: Floats
-    """What followed, in the same shape. A stock's is over that day's median stock."""
+    """What followed, in the same shape. A stock's move is less the median stock's."""
     best_epochs: list[int]
 
 
-def main_plan(history: DailyHistory, recipe: Recipe) -> Plan:
+def main_plan(history: DailyHistory, recipe: DailyRecipe) -> DailyPlan:
     rows = history.usable(recipe.cross_section)
     shares = HELD_OUT_SHARE, HELD_OUT_SHARE
     split = split_days(len(rows), *shares, purge=HORIZONS, least=FEWEST_DAYS_A_PART)
-    return Plan(recipe, _as_rows(split, rows))
+    return DailyPlan(recipe, _as_rows(split, rows))
 
 
-def fold_plans(history: DailyHistory, recipe: Recipe) -> list[Plan]:
+def fold_plans(history: DailyHistory, recipe: DailyRecipe) -> list[DailyPlan]:
     rows = history.usable(recipe.cross_section)
     recipe = msgspec.structs.replace(recipe, seeds=1, patience=FOLD_PATIENCE)
     edges = np.linspace(FIRST_FOLD_SHARE * len(rows), len(rows), FOLDS + 1).astype(int).tolist()
@@ -59,30 +59,30 @@ def fold_plans(history: DailyHistory, recipe: Recipe) -> list[Plan]:
         split_before(range(start, stop), round(start * FOLD_VALIDATION_SHARE), purge=HORIZONS)
         for start, stop in pairwise(edges)
     )
-    return [Plan(recipe, _as_rows(split, rows)) for split in splits]
+    return [DailyPlan(recipe, _as_rows(split, rows)) for split in splits]
 
 
 def _as_rows(split: Split, rows: range) -> Split:
     return Split(*(rows[part.start : part.stop] for part in split))
 
 
-def fit_ensembles(history: DailyHistory, plans: Sequence[Plan], pool: Pool) -> list[Ensemble]:
+def fit_ensembles(history: DailyHistory, plans: list[DailyPlan], pool: Pool) -> list[DailyEnsemble]:
     """Fit every seed of every plan from scratch, side by side. The plans are of one kind."""
-    examples = Examples(history, plans[0].recipe.cross_section)
+    examples = DailyExamples(history, plans[0].recipe.cross_section)
     members = iter(pool.run(fit_member, [task for plan in plans for task in examples.tasks(plan)]))
     return [examples.ensemble(plan, list(islice(members, plan.recipe.seeds))) for plan in plans]
 
 
-class Examples:
+class DailyExamples:
     def __init__(self, history: DailyHistory, cross_section: bool) -> None:
         self.market = market = history.market
         self.features = features(market, cross_section)
         self.askable = scorable(market, cross_section) & market.fresh()[:, None]
-        # Every variant is calibrated and graded on the same question, whatever it was fitted to.
+        # Every variant is calibrated and graded on these same moves, whatever it was fitted to.
         self.graded_moves = later_moves(market, cross_section, relative=cross_section)
         self.labelled = self.askable & np.isfinite(self.graded_moves).all(axis=-1)
 
-    def samples(self, plan: Plan) -> list[Ints]:
+    def samples(self, plan: DailyPlan) -> list[Ints]:
         train, validation, test = plan.split
         parts = [
             (self.labelled, np.array(train)),
@@ -97,19 +97,19 @@ class Examples:
             )
         return [np.column_stack([rows[days], names]) for rows, days, names in found]
 
-    def scaling(self, plan: Plan) -> Scaling:
-        return Scaling.of(self.features[*self.samples(plan)[0].T])
+    def scaling(self, plan: DailyPlan) -> ColumnScaling:
+        return ColumnScaling.of(self.features[*self.samples(plan)[0].T])
 
-    def tasks(self, plan: Plan) -> Iterator[Task]:
+    def tasks(self, plan: DailyPlan) -> Iterator[DailyFitTask]:
         recipe, inputs = plan.recipe, self.scaling(plan).inputs(self.features)
         moves = later_moves(self.market, recipe.cross_section, recipe.target == "relative")
-        arrays = inputs, moves.astype(np.float32)
-        return (Task(recipe, seed, *arrays, *self.samples(plan)) for seed in range(recipe.seeds))
+        arrays, samples = (inputs, moves.astype(np.float32)), self.samples(plan)
+        return (DailyFitTask(recipe, seed, *arrays, *samples) for seed in range(recipe.seeds))
 
-    def ensemble(self, plan: Plan, members: list[Member]) -> Ensemble:
+    def ensemble(self, plan: DailyPlan, members: list[Member]) -> DailyEnsemble:
         (recipe, split), (_, validation, test) = plan, self.samples(plan)
         seen = np.mean([member.validation_outputs for member in members], axis=0, dtype=float)
-        scaling, seen_moves = Scaling.of(seen), self.graded_moves[*validation.T]
+        scaling, seen_moves = ColumnScaling.of(seen), self.graded_moves[*validation.T]
         moves = self.graded_moves[split.test]
         outputs = np.full(moves.shape, np.nan)
         held_out = np.mean([member.test_outputs for member in members], axis=0)
@@ -124,21 +124,19 @@ class Examples:
             skill=skill_by_horizon(outputs, moves),
             fitted_until=self.market.days[split.validation[-1] + HORIZONS],
         )
-        card = Card(
-            name="unjudged",
+        stored = StoredModel.unjudged(
+            spec,
+            {member_file(seed): member.weights for seed, member in enumerate(members)},
             kind=recipe.kind,
             learner="transformer",
             cutoff=spec.fitted_until,
             fingerprint=fingerprint([self.market.close, self.market.volume]),
-            gate=Gate(False, "it was not judged"),
-            spec=msgspec.to_builtins(spec),
         )
-        files = {member_file(seed): member.weights for seed, member in enumerate(members)}
-        stored = StoredModel(sealed(card, files), files)
-        return Ensemble(stored, spec, split, outputs, moves, [each.best_epoch for each in members])
+        best_epochs = [member.best_epoch for member in members]
+        return DailyEnsemble(stored, spec, split, outputs, moves, best_epochs)
 
 
-def _thresholds(outputs: Floats, scaling: Scaling, moves: Floats) -> Thresholds:
+def _thresholds(outputs: Floats, scaling: ColumnScaling, moves: Floats) -> Thresholds:
     lows, highs = np.percentile(outputs, [LOW_PERCENTILE, HIGH_PERCENTILE], axis=0)
     held = (outputs >= highs) * np.expm1(moves)
     horizons = np.arange(1, HORIZONS + 1)

@@ -13,7 +13,7 @@ from ...core.market.bars import Ints
 from ...models.daily.features import Matrix
 from ...models.daily.model import windows
 from ...models.daily.network import DailyNetwork
-from ...models.daily.spec import Recipe
+from ...models.daily.spec import DailyRecipe
 from ...models.weights import to_bytes
 from ..training.fitting import Schedule, choose_device, fit, start_seed
 
@@ -22,10 +22,10 @@ HUBER_MOVE = 0.03
 WINDOWS_AT_ONCE = 32  # their activations stay in the processor's cache
 
 
-class Task(Struct, frozen=True):
+class DailyFitTask(Struct, frozen=True):
     """Each set of samples is [sample, 2]: a day and a name of `inputs` and `moves`."""
 
-    recipe: Recipe
+    recipe: DailyRecipe
     seed: int
     inputs: Matrix
     moves: Matrix
@@ -41,7 +41,7 @@ class Member(NamedTuple):
     test_outputs: Matrix
 
 
-def fit_member(task: Task) -> Member:
+def fit_member(task: DailyFitTask) -> Member:
     random, device, recipe = start_seed(task.seed), choose_device(), task.recipe
     network = DailyNetwork(task.inputs.shape[-1]).to(device)
     # bfloat16 nearly halves a step where the processor has it, and triples it where emulated.

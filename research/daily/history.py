@@ -17,13 +17,14 @@ from ...core.market.history import DaySummary, aligned
 from ...core.market.listing import Listing
 from ...core.rules.market import Rules
 from ...models.daily.features import HORIZONS, scorable
-from ...models.daily.market import FEWEST_STOCKS, SOURCES, Inputs, Market, lagged
+from ...models.daily.market import FEWEST_STOCKS, SOURCES, DailyMarket, Inputs, lagged
 from ...replay.reading.files import Unreadable, blame, find_files
 from ...replay.reading.symbols import is_index, ticker
 from ...replay.universe.store import Universe
 from ...replay.universe.table import read_table
 
 MAX_STOCKS = 500
+SECTORS_NAME = "sectors.csv"
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class DailyHistory:
     bars: list[DayBars]
     rules: Rules
     universe: Universe | None
-    market: Market
+    market: DailyMarket
     """It ends on the last day that had every input."""
-    later: Market
+    later: DailyMarket
     """The same with any days after that."""
 
     @classmethod
@@ -41,16 +42,16 @@ class DailyHistory:
         cls, bars: list[DayBars], rules: Rules, inputs: Inputs, universe: Universe | None = None
     ) -> DailyHistory:
         """Take the engine's own days, and restate them for splits and renamings as it does."""
-        market = Market.of(inputs, *_as_the_engine_sees(bars, rules, inputs.series, universe))
+        market = DailyMarket.of(inputs, *_as_the_engine_sees(bars, rules, inputs.series, universe))
         if not market.days or not (fresh := np.flatnonzero(market.fresh())).size:
             raise InputError(
                 f"No day has a recent bar of each of {', '.join(inputs.symbols.values())} and of "
                 "most of the stocks. Give daily bars that cover the same years."
             )
-        return cls(bars, rules, universe, market.through(fresh[-1]), market)
+        return cls(bars, rules, universe, market.through(int(fresh[-1])), market)
 
     def usable(self, cross_section: bool) -> range:
-        """Return the rows from the first that a model could be asked about."""
+        """Return the rows from the first on which a model could forecast."""
         rows = np.flatnonzero(
             self.market.fresh() & scorable(self.market, cross_section).any(axis=1)
         )
@@ -108,7 +109,7 @@ def find_inputs(
                 f"The daily bars have no {' or '.join(spellings)}. Add that series: "
                 "docs/daily-models.md says where to get each."
             )
-        symbols[source] = max(found, key=last_days.__getitem__)  # the one that is kept up
+        symbols[source] = max(found, key=last_days.__getitem__)  # the most recently updated
     others = last_days.keys() - {
         symbol for source in SOURCES.values() for symbol in source.spellings
     }
@@ -122,6 +123,12 @@ def find_inputs(
     return Inputs(symbols, sectors)
 
 
+def find_sectors(named: Path | None, folders: Iterable[Path]) -> dict[str, str] | None:
+    """Read the list named, or else the first that lies beside the bars."""
+    path = named or next(filter(Path.is_file, (each / SECTORS_NAME for each in folders)), None)
+    return read_sectors(path) if path else None
+
+
 def read_sectors(path: Path) -> dict[str, str]:
     """Read a list with a Symbol and a Sector or Industry, such as NSE's of an index's members."""
     with ExitStack() as archives, blame(path):
@@ -132,7 +139,7 @@ def read_sectors(path: Path) -> dict[str, str]:
         return dict(zip(map(ticker, symbols), map(str.casefold, sectors), strict=True))
 
 
-def later_moves(market: Market, cross_section: bool, relative: bool) -> Floats:
+def later_moves(market: DailyMarket, cross_section: bool, relative: bool) -> Floats:
     """Return log returns from each close as [day, name, horizon], NaN until they are known."""
     close = market.stock_close if cross_section else market.closes("index")[:, None]
     moves = np.stack([np.log(lagged(close, -1 - day) / close) for day in range(HORIZONS)], axis=-1)

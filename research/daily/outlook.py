@@ -8,7 +8,7 @@ import numpy as np
 from ...core.market.bars import Floats
 from ...models.daily.model import DailyModel
 from ...strategies.profiles import PROFILES, weights
-from ...strategies.timing import HIGH_PERCENTILE, Reading
+from ...strategies.timing import HIGH_PERCENTILE, TimingRules
 from ..results import Cell
 from .history import DailyHistory
 from .tables import SKILL_COLUMNS, skill_row, skill_sentence
@@ -18,7 +18,7 @@ COLUMNS = ["model", "date", "symbol", "chance", *SKILL_COLUMNS]
 
 
 class Outlook:
-    """It is as of the last day that had every input."""
+    """A model's forecast as of the last day that had every input."""
 
     def __init__(self, model: DailyModel, history: DailyHistory, home: Path) -> None:
         model.check(history.market)
@@ -49,7 +49,7 @@ class Outlook:
             for profile in PROFILES:
                 yield f"{profile.capitalize()}: {basket(profile, self.symbols, self.signals)}."
         else:
-            reading = Reading(self.model, self.history.market)
+            reading = TimingRules(self.model, self.history.market)
             trailing = reading.trailing()
             yield (
                 f"The signal, {reading.signal:+.2f}, is at percentile "

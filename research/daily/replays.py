@@ -32,7 +32,7 @@ INDEX_NOTIONAL = 50_000_000  # enough lots that rounding down to one hardly show
 STOCKS_NOTIONAL = 10_000_000
 
 
-class Book(NamedTuple):
+class BookWithModel(NamedTuple):
     settings: BookSettings
     model: StoredModel | None = None
 
@@ -61,32 +61,33 @@ class Money(NamedTuple):
         return Trial.of(self.version, kind, self.name, self.series)
 
 
-def _book(strategy: str, notional: int, model: StoredModel | None, **more: Any) -> Book:
-    return Book(
-        BookSettings(strategy=strategy, hold_days=HORIZONS, notional=notional, **more), model
-    )
+def _book(strategy: str, notional: int, model: StoredModel | None, **more: Any) -> BookWithModel:
+    settings = BookSettings(strategy=strategy, hold_days=HORIZONS, notional=notional, **more)
+    return BookWithModel(settings, model)
 
 
-def timing_book(model: StoredModel, rule: str) -> Book:
+def timing_book(model: StoredModel, rule: str) -> BookWithModel:
     return _book("timing", INDEX_NOTIONAL, model, params={"rule": rule})
 
 
-def profile_book(model: StoredModel, profile: str) -> Book:
+def profile_book(model: StoredModel, profile: str) -> BookWithModel:
     return _book("profile", STOCKS_NOTIONAL, model, params={"profile": profile})
 
 
-def primary_book(model: StoredModel) -> Book:
+def primary_book(model: StoredModel) -> BookWithModel:
     """The book that the gate judges. It is fixed here, and never chosen by a result."""
     if model.card.kind == TIMING:
         return timing_book(model, PRIMARY_RULE)
     return profile_book(model, "balanced")
 
 
-def buy_and_hold(index: str) -> Book:
+def buy_and_hold(index: str) -> BookWithModel:
     return _book("hold", INDEX_NOTIONAL, None, product="futures", symbols=[index])
 
 
-def replay_books(history: DailyHistory, books: Mapping[str, Book], rows: range) -> list[Money]:
+def replay_books(
+    history: DailyHistory, books: Mapping[str, BookWithModel], rows: range
+) -> list[Money]:
     loaded = _load(books)
     # No monitor is read here, so the models run only at decisions.
     specs = {name: msgspec.structs.replace(b.spec, watch_daily=False) for name, b in loaded.items()}
@@ -98,7 +99,7 @@ def replay_books(history: DailyHistory, books: Mapping[str, Book], rows: range) 
     replayed, kept = LoadedBooks(history.rules, setup, strategies, history.universe), _BookDays()
     play(bars, replayed, kept, first)
     for name, book in loaded.items():
-        # A book that could not decide would otherwise pass for one that chose to stay out.
+        # A book that could not decide would otherwise look like one that chose to stay out.
         if not any(decision.status == "ranked" for decision in kept.decisions[name]):
             raise InputError(
                 f"Book {name} made no forecast from {first} to {last}: "
@@ -108,8 +109,8 @@ def replay_books(history: DailyHistory, books: Mapping[str, Book], rows: range) 
     return [_money(name, book, kept.days[name]) for name, book in loaded.items()]
 
 
-def _load(books: Mapping[str, Book]) -> dict[str, LoadedBook]:
-    """Load the books as a settings file would, from a registry that lasts only this long."""
+def _load(books: Mapping[str, BookWithModel]) -> dict[str, LoadedBook]:
+    """Load the books as a settings file would, from a temporary registry."""
     loaded = {}
     with TemporaryDirectory() as scratch:
         registry = Registry(home := Path(scratch))

@@ -50,9 +50,8 @@ def skill_by_horizon(outputs: Floats, moves: Floats) -> list[Skill]:
     reach = law.ppf(0.975) * errors
     figures = np.clip([areas, areas - reach, areas + reach], 0, 1)
     areas, lows, highs = np.where(np.isnan(figures), np.array(None), figures).tolist()
-    return list(
-        map(Skill, horizons, areas, lows, highs, counts.astype(int).tolist(), found.tolist())
-    )
+    columns = horizons, areas, lows, highs, counts.astype(int).tolist(), found.tolist()
+    return list(map(Skill, *columns, strict=True))
 
 
 def _across_days(scores: Floats, moves: Floats, horizon: int) -> tuple[float, float, float]:

@@ -19,12 +19,12 @@ from ...evaluation.means import mean_of
 from ...evaluation.trials import Trials
 from ...models.daily.features import HORIZONS, WINDOW_DAYS
 from ...models.daily.model import DailyModel, windows
-from ...models.daily.spec import Recipe
+from ...models.daily.spec import DailyRecipe
 from ...strategies.profiles import PROFILES
 from ...strategies.timing import RULES
-from ..results import Cell, Chart, Series, StudyResult, Table
+from ..results import Cell, Chart, Series, StudyResult, Table, number
 from ..training.seeds import Pool
-from .ensembles import Ensemble, fit_ensembles, fold_plans, main_plan
+from .ensembles import DailyEnsemble, fit_ensembles, fold_plans, main_plan
 from .history import DailyHistory
 from .outlook import basket
 from .replays import (
@@ -45,7 +45,7 @@ USUAL_EXCHANGE_RATES = (17_300, 17_300)  # parts per billion, without the invest
 ATTENTION_WINDOWS = 256
 
 
-def study_timing(history: DailyHistory, recipe: Recipe, pool: Pool) -> StudyResult:
+def study_timing(history: DailyHistory, recipe: DailyRecipe, pool: Pool) -> StudyResult:
     plans = [main_plan(history, recipe), *fold_plans(history, recipe)]
     main, *folds = fit_ensembles(history, plans, pool)
     books = {rule: timing_book(main.stored, rule) for rule in RULES}
@@ -99,7 +99,7 @@ def study_timing(history: DailyHistory, recipe: Recipe, pool: Pool) -> StudyResu
     )
 
 
-def study_cross_section(history: DailyHistory, recipe: Recipe, pool: Pool) -> StudyResult:
+def study_cross_section(history: DailyHistory, recipe: DailyRecipe, pool: Pool) -> StudyResult:
     """The first variant is the primary one. It is fixed beforehand, not chosen by its result."""
     recipes = [
         msgspec.structs.replace(recipe, target=target, head=head)
@@ -158,8 +158,8 @@ def study_cross_section(history: DailyHistory, recipe: Recipe, pool: Pool) -> St
 def _paying(books: list[Money], trials: Trials, numbers: list[int]) -> str:
     paying = [
         book.name
-        for book, number in zip(books, numbers, strict=True)
-        if book.series and Finding.among(trials, number, book.series).answer == "pays"
+        for book, trial in zip(books, numbers, strict=True)
+        if book.series and Finding.among(trials, trial, book.series).answer == "pays"
     ]
     found = f"these pay: {'; '.join(paying)}" if paying else "no book pays"
     return f"By the verdict, which allows for {trials.count:,} trials, {found}."
@@ -169,7 +169,7 @@ def bandit_table(rules: list[Money]) -> Table:
     """Every arm is scored on the same calendar periods, and sitting one out is no loss."""
     starts = np.arange(1, len(rules[0].net_bps), HORIZONS)
     periods = np.array([np.add.reduceat(rule.net_bps, starts) for rule in rules])
-    # A period's first open also closes the position before, which alone is not taking part.
+    # Closing the last period's position at this one's first open does not count as trading in it.
     periods *= np.array([np.add.reduceat(rule.net_bps != 0, starts) > 1 for rule in rules])
     wins, losses = (periods > 0).sum(axis=1), (periods < 0).sum(axis=1)
     chances = chance_of_best_arm(wins, losses)
@@ -210,7 +210,7 @@ def _round_trips(rules: Rules, book: BookSettings) -> Table:
     )
 
 
-def _ranking_row(variant: Ensemble) -> list[Cell]:
+def _ranking_row(variant: DailyEnsemble) -> list[Cell]:
     days = zip(variant.spec.signal(variant.outputs), variant.moves[..., -1], strict=True)
     daily = np.array([rank_correlation(*day) for day in days], float)
     ic = mean_of(daily, overlap=HORIZONS)
@@ -218,12 +218,12 @@ def _ranking_row(variant: Ensemble) -> list[Cell]:
     return [max(variant.best_epochs), ic.value, ic.low, ic.high, skillful]
 
 
-def _chances(ensemble: Ensemble) -> Floats:
+def _chances(ensemble: DailyEnsemble) -> Floats:
     return ensemble.spec.platt.chances(ensemble.spec.outputs.scores(ensemble.outputs))
 
 
 def _cells(values: Floats) -> list[float | None]:
-    return [value if np.isfinite(value) else None for value in values.tolist()]
+    return list(map(number, values))
 
 
 def _binned(by: Floats, values: Floats) -> tuple[Floats, Floats]:
@@ -234,7 +234,7 @@ def _binned(by: Floats, values: Floats) -> tuple[Floats, Floats]:
     return np.array([by[each].mean() for each in bins]), np.array([values[b].mean() for b in bins])
 
 
-def _auc_chart(ensembles: dict[str, Ensemble]) -> Chart:
+def _auc_chart(ensembles: dict[str, DailyEnsemble]) -> Chart:
     series = [
         Series(
             name, *([getattr(s, end) for s in each.spec.skill] for end in ("auc", "low", "high"))
@@ -246,14 +246,14 @@ def _auc_chart(ensembles: dict[str, Ensemble]) -> Chart:
     return Chart("AUC by horizon", "line", "horizon in days", "AUC", HORIZON_DAYS, series, advice)
 
 
-def _calibration_chart(ensemble: Ensemble) -> Chart:
+def _calibration_chart(ensemble: DailyEnsemble) -> Chart:
     said, seen = _binned(_chances(ensemble), np.heaviside(ensemble.moves, 0))
     series = [Series("happened", _cells(seen)), Series("perfect", _cells(said))]
     advice = "Held-out forecasts of all horizons, in tenths. Honest chances lie on the diagonal."
     return Chart("Calibration", "line", "chance given", "share", said.tolist(), series, advice)
 
 
-def _decile_chart(ensemble: Ensemble) -> Chart:
+def _decile_chart(ensemble: DailyEnsemble) -> Chart:
     _, moves = _binned(ensemble.spec.signal(ensemble.outputs), ensemble.moves[..., -1])
     return Chart(
         "The next 20 days by tenth of the signal",
@@ -266,7 +266,7 @@ def _decile_chart(ensemble: Ensemble) -> Chart:
     )
 
 
-def _attention_chart(history: DailyHistory, ensemble: Ensemble) -> Chart:
+def _attention_chart(history: DailyHistory, ensemble: DailyEnsemble) -> Chart:
     model, test = DailyModel(ensemble.stored), ensemble.split.test
     days = np.linspace(test[0], test[-1], ATTENTION_WINDOWS).astype(int)
     inputs = torch.from_numpy(windows(model.inputs(history.market), days, 0 * days))

@@ -1,17 +1,12 @@
-"""Train one daily model, put it through the gate, and register it."""
+"""The daily models' part in training: their fit, and the measure of their gate."""
 
-from typing import NamedTuple
-
-import msgspec
+from functools import partial
 
 from ...core.errors import InputError
-from ...evaluation.ledger import read_trials
 from ...evaluation.sharpe import deflated_sharpe
-from ...models.card import Card, Gate, StoredModel, sealed
-from ...models.daily.spec import DailySpec, Recipe, Skill
-from ...models.registry import Registry
-from ..results import Table
-from ..training.recording import register
+from ...models.card import Gate, StoredModel
+from ...models.daily.spec import DailyRecipe, DailySpec, Skill
+from ..training.pipeline import Challenger, Incumbent, Measured, Trained, train
 from ..training.seeds import Pool
 from .ensembles import fit_ensembles, main_plan
 from .history import DailyHistory
@@ -21,52 +16,45 @@ from .tables import money_table, skill_sentence, skill_table
 CONFIDENCE = 0.95
 
 
-class Trained(NamedTuple):
-    card: Card
-    headline: str
-    tables: list[Table]
+def train_daily(name: str, history: DailyHistory, recipe: DailyRecipe, pool: Pool) -> Trained:
+    return train(name, recipe.kind, partial(_fit, name, history, recipe, pool), pool.home)
 
 
-class Incumbent(NamedTuple):
-    card: Card
-    money: Money | str
-    """Its replay on the held-out days, or why there is none."""
-
-
-def train_daily(name: str, history: DailyHistory, recipe: Recipe, pool: Pool) -> Trained:
-    champion = Registry(pool.home).champion(recipe.kind)
+def _fit(name: str, history: DailyHistory, recipe: DailyRecipe, pool: Pool) -> Challenger:
     (ensemble,) = fit_ensembles(history, [main_plan(history, recipe)], pool)
-    stored, split, skill = ensemble.stored, ensemble.split, ensemble.spec.skill
-    (money,) = replay_books(history, {name: primary_book(stored)}, split.test)
-    incumbent = _as_incumbent(champion, history, split.test) if champion else None
+    test, skill = ensemble.split.test, ensemble.spec.skill
+    (money,) = replay_books(history, {name: primary_book(ensemble.stored)}, test)
 
-    # The gate has seen every day, so books start after the last.
-    card = msgspec.structs.replace(stored.card, name=name, cutoff=history.market.days[-1])
-    trial = money._replace(version=sealed(card, stored.files).hash).trial("train")
-    (trials := read_trials(pool.home)).add(trial)
-    rivals = [incumbent.money] if incumbent and isinstance(incumbent.money, Money) else []
-    tables = [
-        skill_table(skill, f"Held out: {history.span(split.test)}"),
-        money_table("Replayed on those days", [money, *rivals]),
-    ]
+    def replay_champion(champion: StoredModel) -> Money:
+        """It may be replayed on days that judged it, which favours it, but not that fitted it."""
+        fitted_until = champion.spec(DailySpec).fitted_until
+        if fitted_until > history.market.days[test.start]:
+            raise InputError(f"it was fitted on days up to {fitted_until}")
+        book = primary_book(champion.with_cutoff(fitted_until))
+        return replay_books(history, {f"{champion.card.name} (champion)": book}, test)[0]
+
+    def measure(champion: StoredModel | None, trials: int) -> Measured:
+        incumbent = Incumbent.of(champion, replay_champion) if champion else None
+        rivals = [incumbent.result] if incumbent and isinstance(incumbent.result, Money) else []
+        return gate(skill, money, trials, incumbent), [
+            skill_table(skill, f"Held out: {history.span(test)}"),
+            money_table("Replayed on those days", [money, *rivals]),
+        ]
+
+    model = ensemble.stored.with_cutoff(history.market.days[-1])
     notes = {
         "data": history.description(history.usable(recipe.cross_section)),
-        "days": {part: history.span(rows) for part, rows in split._asdict().items()},
+        "days": ensemble.split.described(history.span),
         "best_epochs": ensemble.best_epochs,
-        "results": tables,
     }
-    card = msgspec.structs.replace(
-        card,
-        gate=gate(skill, money, trials.count, incumbent),
-        parent=champion.card.name if champion else None,
-        training=msgspec.to_builtins(notes),
-    )
-    card = register(pool.home, card, stored.files, trial)
-    return Trained(card, skill_sentence(skill), tables)
+    trial = money._replace(version=model.card.hash).trial("train")
+    return Challenger(model, skill_sentence(skill), notes, measure, [trial])
 
 
-def gate(skill: list[Skill], money: Money, trials: int, incumbent: Incumbent | None = None) -> Gate:
-    """Pass skill that the primary book turns into money, beyond the luck of so many trials."""
+def gate(
+    skill: list[Skill], money: Money, trials: int, incumbent: Incumbent[Money] | None = None
+) -> Gate:
+    """Pass a model that shows skill, and whose book earns more than luck would in these trials."""
     confidence = deflated_sharpe(money.excess_bps, trials)
     figures = {
         "horizons_with_skill": float(sum(each.is_skill for each in skill)),
@@ -90,11 +78,11 @@ def gate(skill: list[Skill], money: Money, trials: int, incumbent: Incumbent | N
         )
     reason = f"{earned}, beyond luck {allowing}"
     if incumbent:
-        champion = f"the champion, '{incumbent.card.name}'"
-        if isinstance(incumbent.money, str):
-            fault = fault or f"{champion}, cannot be compared: {incumbent.money}"
+        champion = f"the champion, '{incumbent.name}'"
+        if isinstance(incumbent.result, str):
+            fault = fault or f"{champion}, cannot be compared: {incumbent.result}"
         else:
-            gain = money.excess_bps - incumbent.money.excess_bps
+            gain = money.excess_bps - incumbent.result.excess_bps
             sureness = deflated_sharpe(gain, trials)
             figures |= {"gain_bps": float(gain.mean()), "gain_deflated_sharpe": sureness}
             if (sureness or 0) < CONFIDENCE:
@@ -103,17 +91,4 @@ def gate(skill: list[Skill], money: Money, trials: int, incumbent: Incumbent | N
                     "day"
                 )
             reason += f", and {gain.mean():.1f} more than {champion}"
-    return Gate(not fault, fault or reason, figures, incumbent.card.hash if incumbent else None)
-
-
-def _as_incumbent(champion: StoredModel, history: DailyHistory, test: range) -> Incumbent:
-    """The champion may meet days that judged it, which only flatters it, but none that fit it."""
-    fitted_until = champion.spec(DailySpec).fitted_until
-    if fitted_until > history.market.days[test.start]:
-        return Incumbent(champion.card, f"it was fitted on days up to {fitted_until}")
-    card = sealed(msgspec.structs.replace(champion.card, cutoff=fitted_until), champion.files)
-    books = {f"{card.name} (champion)": primary_book(StoredModel(card, champion.files))}
-    try:
-        return Incumbent(champion.card, replay_books(history, books, test)[0])
-    except InputError as error:
-        return Incumbent(champion.card, str(error).partition(". ")[0])
+    return Gate(not fault, fault or reason, figures)

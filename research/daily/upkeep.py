@@ -12,7 +12,7 @@ from msgspec import Struct
 from ...core.atomic import replacing
 from ...core.errors import InputError
 from ...models.daily.features import HORIZONS
-from ...models.daily.market import Market
+from ...models.daily.market import DailyMarket
 from ...models.daily.model import DailyModel
 from ...models.daily.spec import Platt
 from ...models.registry import Registry
@@ -49,7 +49,7 @@ def keep_up(model: DailyModel, history: DailyHistory, pool: Pool) -> Iterator[st
     yield f"Challenger: {_challenge(model, history, pool)}."
 
 
-def _recalibrate(model: DailyModel, market: Market, home: Path) -> str:
+def _recalibrate(model: DailyModel, market: DailyMarket, home: Path) -> str:
     today, spec = market.days[-1], model.spec
     last = max([model.card.cutoff, *(refit.day for refit in refits(home, model))])
     if (today.year, today.month) <= (last.year, last.month):

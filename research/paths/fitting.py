@@ -25,7 +25,7 @@ COPULA_DEGREES = 3, 500
 
 
 @dataclass(frozen=True)
-class FitTask:
+class PathsFitTask:
     seed: int
     epochs: int
     garch: bytes
@@ -45,7 +45,7 @@ def fit_baseline(network: nn.Module, window: Window, actual: Tensor) -> nn.Modul
     return network.requires_grad_(False)
 
 
-def fit_transformer(task: FitTask) -> bytes:
+def fit_transformer(task: PathsFitTask) -> bytes:
     rng, device = start_seed(task.seed), choose_device()
     network = PatchTransformer()
     restored(network.garch, task.garch)
@@ -58,9 +58,9 @@ def fit_transformer(task: FitTask) -> bytes:
         count = len(task.train.names)
         chosen = rng.choice(count, min(count, BATCH * STEPS_AN_EPOCH), replace=False)
         for batch in task.train.part(chosen).batches(BATCH):
-            yield loss(*batch.lesson(task.minutes))
+            yield loss(*batch.examples(task.minutes))
 
-    validation = task.validation.lesson(task.minutes)
+    validation = task.validation.examples(task.minutes)
     schedule = Schedule(task.epochs, PATIENCE, LEARNING_RATE, WEIGHT_DECAY)
     fit(network, epoch_losses, lambda: float(loss(*validation)), schedule)
     return to_bytes(network)

@@ -36,11 +36,11 @@ def change(ours: Days, theirs: Days, score: str, level: float = 0.95) -> Mean:
 
 
 def judge(models: Mapping[str, PathsModel], sample: Sample, origins: Origins) -> dict[str, Days]:
-    """Scores are in each window's own unit, so that wild names and days do not drown the rest."""
+    """Scores are in each window's own unit, so that volatile names and days do not dominate."""
     generator, day_count = torch.Generator().manual_seed(0), len(sample.dates)
     sums: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for batch in origins.batches(ORIGINS_AT_ONCE):
-        window, actual = batch.lesson(sample.minutes)
+        window, actual = batch.examples(sample.minutes)
         noise = Noise.draw(len(actual), DRAWS, generator)
         days = torch.from_numpy(sample.days[batch.minutes])
         for name, model in models.items():

@@ -30,7 +30,7 @@ class Origins(NamedTuple):
     def batches(self, size: int) -> Iterable[Origins]:
         return (self.part(slice(at, at + size)) for at in range(0, len(self.names), size))
 
-    def lesson(self, minutes: Minutes) -> tuple[Window, Tensor]:
+    def examples(self, minutes: Minutes) -> tuple[Window, Tensor]:
         """Return the windows, and what followed in each window's own unit."""
         window = minutes.window(*self)
         return window, minutes.ahead(*self) / window.unit_bps[:, None]
@@ -93,7 +93,7 @@ def collect(days: Iterable[DayBars]) -> Sample:
         if not day.symbols:
             continue
         closes = day.columns["close"]
-        # The night's return needs one earlier row, from long enough ago to be stale.
+        # Yesterday's close goes first, dated 0 so that the return from it counts as a gap.
         ends = np.append(0, bar_ends(day.start, day.seconds, len(closes)))
         closes = np.vstack([[last_close.get(symbol, np.nan) for symbol in day.symbols], closes])
         parts.append(_Day(day.day, day.symbols, Minutes.of(ends, closes)))

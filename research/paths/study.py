@@ -11,12 +11,12 @@ from .judging import DRAWS, LAGS, PIT_BINS, Days, change, judge
 from .origins import Sample
 from .scores import PATH_SCORES
 from .tables import LABELS, copula_table
-from .training import Contest, Recipe, gate, hold_contest
+from .training import Contest, PathsRecipe, gate, hold_contest
 
-LEVEL = 1 - 0.05 / len(PATH_SCORES)  # so that five looks together are wrong one time in twenty
+LEVEL = 1 - 0.05 / len(PATH_SCORES)  # a 5% chance of any false finding among the scores
 
 
-def study_paths(sample: Sample, recipe: Recipe, pool: Pool) -> StudyResult:
+def study_paths(sample: Sample, recipe: PathsRecipe, pool: Pool) -> StudyResult:
     contest = hold_contest(sample, recipe, pool)
     chosen, ours = contest.chosen, contest.held_out[contest.learner]
     others = {

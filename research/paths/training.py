@@ -1,38 +1,37 @@
-"""Fit every learner and copula, choose on validation days, gate on held-out stocks, register."""
+"""The paths model's part in training: choose a learner and a copula, and measure its coverage."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from torch import nn
 
 from ...core.errors import InputError
-from ...models.card import Card, Gate, StoredModel
+from ...models.card import Gate, StoredModel
 from ...models.paths.copulas import Copula
 from ...models.paths.model import KIND, PathsModel, PathsSpec
 from ...models.paths.networks import Ewma, Garch, PatchTransformer
-from ...models.registry import Registry
 from ...models.weights import restored, to_bytes
 from ..results import Table
 from ..training.fitting import start_seed
-from ..training.recording import fingerprint, register
+from ..training.pipeline import Challenger, Trained, fingerprint, train
 from ..training.seeds import Pool
-from .fitting import FitTask, fit_baseline, fit_copulas, fit_transformer
+from .fitting import PathsFitTask, fit_baseline, fit_copulas, fit_transformer
 from .judging import COVERAGES, Days, change, judge
 from .origins import Origins, Sample
 from .tables import coverage_table, learner_table
 
 TRAINING_ORIGINS = 1_000_000
-FITTING_ORIGINS = 10_000  # for the few numbers of a baseline or a copula
+FITTING_ORIGINS = 10_000  # enough for the few parameters of a baseline or a copula
 VALIDATION_ORIGINS = 5_000
 SCORES_THAT_BOOKS_READ = "return", "drawdown"
 GATE_STOCKS, GATE_DAYS = 5, 4
 GATE_COVERAGE = 87, 94  # too wide a fan is the safer fault
 
 
-class Recipe(NamedTuple):
+class PathsRecipe(NamedTuple):
     seeds: int
     epochs: int
     origins: int
@@ -76,39 +75,38 @@ class Contest:
             learner_table(self.held_out, self.learner),
         ]
 
-    def stored(self, name: str, learner: str, verdict: Gate) -> StoredModel:
+    def stored(self, learner: str) -> StoredModel:
         sample, model = self.sample, self.candidates[learner].model
-        spec = PathsSpec(model.copula, sample.dates[sample.split.validation[-1]])
-        card = Card(
-            name=name,
+        return StoredModel.unjudged(
+            PathsSpec(model.copula, sample.dates[sample.split.validation[-1]]),
+            model.files(),
             kind=KIND,
             learner=learner,
             cutoff=sample.dates[-1],
             fingerprint=fingerprint([sample.minutes.ends, sample.minutes.returns]),
-            gate=verdict,
-            spec=msgspec.to_builtins(spec),
         )
-        return StoredModel(card, model.files())
 
 
-def hold_contest(sample: Sample, recipe: Recipe, pool: Pool) -> Contest:
+def hold_contest(sample: Sample, recipe: PathsRecipe, pool: Pool) -> Contest:
     start_seed(0)
-    minutes, (train, validation, test) = sample.minutes, sample.split
+    minutes, (training, validation, test) = sample.minutes, sample.split
     origins = sample.origins(test, recipe.origins)
     if len(np.unique(sample.days[origins.minutes])) < 2:
         raise InputError(f"Only one of {sample.span(test)} can be scored. Give more full sessions.")
     stopping = sample.origins(validation, VALIDATION_ORIGINS)
 
-    lesson = sample.origins(train, FITTING_ORIGINS, whole_hours=False).lesson(minutes)
-    members = {"ewma": [fit_baseline(Ewma(), *lesson)], "garch": [fit_baseline(Garch(), *lesson)]}
+    data = sample.origins(training, FITTING_ORIGINS, whole_hours=False).examples(minutes)
+    members = {"ewma": [fit_baseline(Ewma(), *data)], "garch": [fit_baseline(Garch(), *data)]}
     if recipe.learner in (None, "transformer"):
-        taught = sample.origins(train, TRAINING_ORIGINS, whole_hours=False)
-        terms = recipe.epochs, to_bytes(members["garch"][0]), minutes, taught, stopping
-        fits = pool.run(fit_transformer, [FitTask(seed, *terms) for seed in range(recipe.seeds)])
+        many = sample.origins(training, TRAINING_ORIGINS, whole_hours=False)
+        terms = recipe.epochs, to_bytes(members["garch"][0]), minutes, many, stopping
+        fits = pool.run(
+            fit_transformer, [PathsFitTask(seed, *terms) for seed in range(recipe.seeds)]
+        )
         members["transformer"] = [restored(PatchTransformer(), weights) for weights in fits]
 
-    window, actual = sample.origins(train, FITTING_ORIGINS).lesson(minutes)
-    later_window, later = stopping.lesson(minutes)
+    window, actual = sample.origins(training, FITTING_ORIGINS).examples(minutes)
+    later_window, later = stopping.examples(minutes)
 
     def candidate(networks: list[nn.Module]) -> Candidate:
         model = PathsModel(networks)
@@ -147,34 +145,29 @@ def gate(contest: Contest, champion: StoredModel | None = None) -> Gate:
     ours = contest.held_out[contest.learner]
     stocks = contest.sample.held_out[np.unique(contest.origins.names)].sum()
     days = len(ours["return"])
-    covered: dict[str, float | None] = {span: float(ours[span].mean()) for span in COVERAGES}
+    covered = {span: float(ours[span].mean()) for span in COVERAGES}
 
-    def verdict(passed: bool, reason: str) -> Gate:
-        figures = {f"percent covered over {span}": value for span, value in covered.items()}
-        return Gate(passed, reason, figures, champion.card.hash if champion else None)
+    def first_fault() -> str | None:
+        if stocks < GATE_STOCKS or days < GATE_DAYS:
+            needed = f"{GATE_STOCKS} held-out stocks on {GATE_DAYS} held-out days"
+            return f"it takes {needed} to judge it, and there were {stocks} on {days}"
+        low, high = GATE_COVERAGE
+        for span, percent in covered.items():
+            if not low <= percent <= high:
+                return f"its 90% interval over {span} covered {percent:.1f}%, outside {low}-{high}%"
+        pairs = {name: (ours, theirs) for name, theirs in contest.held_out.items()}
+        if champion:
+            if (pair := _against_champion(contest, champion)) is None:
+                return f"the champion, {champion.card.name}, was fitted to its test days"
+            pairs[f"the champion, {champion.card.name},"] = pair
+        for rival, pair in pairs.items():
+            if change(*pair, "return").low > 0:
+                return f"{rival} forecast the hour's return clearly better"
+        return None
 
-    if stocks < GATE_STOCKS or days < GATE_DAYS:
-        return verdict(
-            False,
-            f"it takes {GATE_STOCKS} held-out stocks on {GATE_DAYS} held-out days to judge it, and "
-            f"there were {stocks} on {days}",
-        )
-    least, most = GATE_COVERAGE
-    for span, percent in covered.items():
-        if not (percent and least <= percent <= most):
-            reason = f"its 90% interval over {span} covered {percent:.1f}%, outside {least}-{most}%"
-            return verdict(False, reason)
-    pairs = {name: (ours, theirs) for name, theirs in contest.held_out.items()}
-    if champion:
-        if (pair := _against_champion(contest, champion)) is None:
-            return verdict(
-                False, f"the champion, {champion.card.name}, was fitted to its test days"
-            )
-        pairs[f"the champion, {champion.card.name},"] = pair
-    for rival, pair in pairs.items():
-        if change(*pair, "return").low > 0:
-            return verdict(False, f"{rival} forecast the hour's return clearly better")
-    return verdict(True, f"its 90% intervals held on {stocks} held-out stocks over {days} days")
+    fault = first_fault()
+    reason = fault or f"its 90% intervals held on {stocks} held-out stocks over {days} days"
+    return Gate(not fault, reason, {f"percent covered over {k}": v for k, v in covered.items()})
 
 
 def _against_champion(contest: Contest, champion: StoredModel) -> tuple[Days, Days] | None:
@@ -188,20 +181,21 @@ def _against_champion(contest: Contest, champion: StoredModel) -> tuple[Days, Da
     return judged["ours"], judged["theirs"]
 
 
-def train_paths(name: str, sample: Sample, recipe: Recipe, pool: Pool) -> tuple[Card, Contest]:
-    champion = Registry(pool.home).champion(KIND)
+def train_paths(name: str, sample: Sample, recipe: PathsRecipe, pool: Pool) -> Trained:
+    return train(name, KIND, partial(_fit, sample, recipe, pool), pool.home)
+
+
+def _fit(sample: Sample, recipe: PathsRecipe, pool: Pool) -> Challenger:
     contest = hold_contest(sample, recipe, pool)
-    stored = contest.stored(name, contest.learner, gate(contest, champion))
     notes = {
         "data": sample.description,
-        "days": {part: sample.span(days) for part, days in sample.split._asdict().items()},
+        "days": sample.split.described(sample.span),
         "held_out": np.compress(sample.held_out, sample.symbols).tolist(),
         "copula": contest.chosen.copula,
-        "results": contest.tables,
     }
-    card = msgspec.structs.replace(
-        stored.card,
-        parent=champion.card.name if champion else None,
-        training=msgspec.to_builtins(notes),
+    return Challenger(
+        contest.stored(contest.learner),
+        f"{contest.learner} marginals, {contest.chosen.copula} copula.",
+        notes,
+        measure=lambda champion, trials: (gate(contest, champion), contest.tables),
     )
-    return register(pool.home, card, stored.files, None), contest

@@ -7,27 +7,29 @@ import torch
 from torch import Tensor, nn
 
 from ...models.state.network import StateNetwork
-from ...models.state.objectives import OBJECTIVES, Target
+from ...models.state.objectives import OBJECTIVES, LossTarget
 from ...models.weights import to_bytes
 from ..training.fitting import Schedule, choose_device, fit, start_seed
-from .learners import FitTask, Lesson, Recipe
+from .learners import Recipe, StateFitTask, TrainingDay
 
 SAMPLED_NAMES = 96
 PATIENCE = 7
 LEARNING_RATE_BY_WIDTH = 0.02  # a narrower network needs larger steps to move as far
 WEIGHT_DECAY = 0.1
 
-Objective = Callable[[Tensor, Target], Tensor]
+Objective = Callable[[Tensor, LossTarget], Tensor]
 
 
-def fit_network(task: FitTask, train: list[Lesson], validation: list[Lesson]) -> tuple[bytes, int]:
+def fit_network(
+    task: StateFitTask, train: list[TrainingDay], validation: list[TrainingDay]
+) -> tuple[bytes, int]:
     rng, device = start_seed(task.seed), choose_device()
     network = StateNetwork(task.layout, task.recipe.size).to(device)
     objective = OBJECTIVES[task.recipe.objective]
 
-    def on_device(day: Lesson) -> tuple[Tensor, Target]:
+    def on_device(day: TrainingDay) -> tuple[Tensor, LossTarget]:
         inputs, moves, walls = (torch.from_numpy(values).to(device) for values in day)
-        return inputs, Target(moves, walls, task.top, task.sides)
+        return inputs, LossTarget(moves, walls, task.top, task.sides)
 
     def epoch_losses() -> Iterator[Tensor]:
         for day in rng.permutation(len(train)):
@@ -49,7 +51,7 @@ def schedule_for(recipe: Recipe) -> Schedule:
 
 
 def sampled_loss(
-    network: nn.Module, objective: Objective, inputs: Tensor, target: Target
+    network: nn.Module, objective: Objective, inputs: Tensor, target: LossTarget
 ) -> Tensor:
     """Return a loss whose gradient is on average the objective's, through a few names only.
 

@@ -10,7 +10,7 @@ from ...models.state.features import Matrix
 from ...models.state.network import StateNetwork
 from ...models.weights import restored
 from ..results import Chart, Series, Table, number
-from .ensembles import Ensemble
+from .ensembles import StateEnsemble
 from .examples import Day, Examples
 from .learners import ridge_coefficients
 
@@ -18,7 +18,7 @@ PROBE_PENALTY = 1e-3
 PROBES = ("flat bars", "opening move", "forward return")
 
 
-def attention(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
+def attention(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart]:
     networks, days = _networks(ensemble, examples), ensemble.plan.split.test
     tokens = np.array(networks[0].token_groups)
     shares = np.mean(
@@ -43,7 +43,7 @@ def attention(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
     return table, Chart(title, "bar", "token group", "share", [*groups], series, how_to_read)
 
 
-def probes(ensemble: Ensemble, examples: Examples) -> tuple[Table, Chart]:
+def probes(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart]:
     """Fit a linear read-out of each quantity on validation days, and score it on held-out ones."""
     split = ensemble.plan.split
 
@@ -88,11 +88,11 @@ def _centred(values: Floats | Matrix) -> Matrix:
     return np.asarray(values - values.mean(axis=0), np.float32)
 
 
-def _inputs(ensemble: Ensemble, day: Day) -> torch.Tensor:
+def _inputs(ensemble: StateEnsemble, day: Day) -> torch.Tensor:
     return torch.from_numpy(ensemble.scaling.apply(day.inputs))
 
 
-def _networks(ensemble: Ensemble, examples: Examples) -> list[StateNetwork]:
+def _networks(ensemble: StateEnsemble, examples: Examples) -> list[StateNetwork]:
     return [
         restored(StateNetwork(examples.layout, ensemble.plan.recipe.size), member.weights)
         for member in ensemble.members

@@ -8,13 +8,13 @@ from scipy.optimize import isotonic_regression
 
 from ...core.market.bars import Floats
 from ...core.trading.settings import BookSettings
-from ...models.state.features import Layout
-from ...models.state.model import Scaling
+from ...models.state.features import InputLayout
+from ...models.state.model import InputScaling
 from ...models.state.spec import Calibration
 from ..training.seeds import Pool
 from ..training.splits import Split
 from .examples import Day
-from .learners import FitTask, Fitted, Recipe, fit_member
+from .learners import Fitted, Recipe, StateFitTask, fit_member
 
 SIDES = {"long": (1,), "short": (-1,), "both": (1, -1)}
 LEAST_VARIATION = 1e-6
@@ -30,9 +30,9 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class StateEnsemble:
     plan: Plan
-    scaling: Scaling
+    scaling: InputScaling
     members: list[Fitted]
     validation: list[Day]
     top: int
@@ -48,7 +48,7 @@ class Ensemble:
         """For each held-out day, as a book would get them."""
         return list(map(self.calibration().expected_bps, self.signals()))
 
-    def each_seed(self) -> list[Ensemble]:
+    def each_seed(self) -> list[StateEnsemble]:
         return [replace(self, members=[member]) for member in self.members]
 
     def _outputs(self) -> list[Floats]:
@@ -57,25 +57,25 @@ class Ensemble:
 
 
 def fit_ensembles(
-    plans: list[Plan], days: list[Day], layout: Layout, book: BookSettings, pool: Pool
-) -> list[Ensemble]:
+    plans: list[Plan], days: list[Day], layout: InputLayout, book: BookSettings, pool: Pool
+) -> list[StateEnsemble]:
     scalings = {
         train: fit_scaling([days[d] for d in train]) for train in {p.split.train for p in plans}
     }
-    tasks: list[list[FitTask]] = []
+    tasks: list[list[StateFitTask]] = []
     for plan in plans:
         train, validation, test = ([days[day] for day in part] for part in plan.split)
         centres, multipliers = scalings[plan.split.train]
         if plan.without:
             multipliers = multipliers.copy()
             multipliers[layout.groups[plan.without]] = 0
-        terms = layout, Scaling(centres, multipliers), book.top, SIDES[book.side]
+        terms = layout, InputScaling(centres, multipliers), book.top, SIDES[book.side]
         data = train, validation, [day.inputs for day in test]
-        seeds = plan.seeds[:1] if plan.recipe.learner == "ridge" else plan.seeds  # draws nothing
-        tasks.append([FitTask(plan.recipe, seed, *terms, *data) for seed in seeds])
+        seeds = plan.seeds[:1] if plan.recipe.learner == "ridge" else plan.seeds  # it is not random
+        tasks.append([StateFitTask(plan.recipe, seed, *terms, *data) for seed in seeds])
     fitted = iter(pool.run(fit_member, [task for seeds in tasks for task in seeds]))
     return [
-        Ensemble(
+        StateEnsemble(
             plan, seeds[0].scaling, [*islice(fitted, len(seeds))], seeds[0].validation, book.top
         )
         for plan, seeds in zip(plans, tasks, strict=True)
@@ -106,10 +106,10 @@ def calibrate(outputs: list[Floats], days: list[Day], top: int) -> Calibration:
     return Calibration(unfitted.centres, unfitted.scales, signals.tolist(), rising.tolist())
 
 
-def fit_scaling(days: list[Day]) -> Scaling:
+def fit_scaling(days: list[Day]) -> InputScaling:
     names = sum(len(day.inputs) for day in days)
     centres = np.sum([day.inputs.sum(axis=0, dtype=np.float64) for day in days], axis=0) / names
     squares = np.sum([np.square(day.inputs - centres).sum(axis=0) for day in days], axis=0)
     deviations = np.sqrt(squares / names)
     multipliers = (deviations > LEAST_VARIATION) / np.maximum(deviations, LEAST_VARIATION)
-    return Scaling(centres.astype(np.float32), multipliers.astype(np.float32))
+    return InputScaling(centres.astype(np.float32), multipliers.astype(np.float32))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,12 @@ from ...core.records import Outcome, Record
 from ...core.rules.market import Rules
 from ...core.strategy import Past
 from ...core.trading.settings import BookSettings
-from ...models.state.features import Layout, Matrix, columns_present, features, layout_for
+from ...models.state.features import InputLayout, Matrix, columns_present, features, layout_for
 from ...replay.replaying import play
 from ...replay.universe.store import Universe
 from ...runner.loading import LoadedBooks
 from ...runner.loop import Recorder
-from ..training.recording import fingerprint
+from ..training.pipeline import fingerprint
 
 FINEST_BAR_SECONDS = 30
 FEWEST_NAMES = 3
@@ -38,11 +39,11 @@ class Day:
 @dataclass(frozen=True)
 class Examples:
     book: BookSettings
-    layout: Layout
+    layout: InputLayout
     days: list[Day]
     pasts: list[Past]
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return fingerprint(
             part

@@ -13,6 +13,7 @@ from ...evaluation.means import Mean, mean_of
 from ...evaluation.sharpe import daily_sharpe
 from ...evaluation.trials import Trial
 from ...models.card import Gate
+from ..training.pipeline import Incumbent
 from .examples import Day
 
 FEWEST_GATE_DAYS = 5
@@ -27,11 +28,11 @@ class Picks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedPicks:
     days: list[Picks]
 
-    def on(self, days: Iterable[int]) -> Graded:
-        return Graded([self.days[day] for day in days])
+    def on(self, days: Iterable[int]) -> GradedPicks:
+        return GradedPicks([self.days[day] for day in days])
 
     @property
     def picks(self) -> Floats:
@@ -66,7 +67,7 @@ class Graded:
     def ic(self) -> float:
         return mean_of([day.ic for day in self.days]).value
 
-    def gain_over(self, other: Graded) -> Mean:
+    def gain_over(self, other: GradedPicks) -> Mean:
         return mean_of(self.daily_net - other.daily_net, np.maximum(self.picks, other.picks))
 
     def trial(self, version: str, kind: str, name: str) -> Trial:
@@ -75,7 +76,7 @@ class Graded:
         return Trial((version,), kind, name, daily_sharpe(nets), len(nets))
 
 
-def grade(scores: Sequence[Floats], days: Sequence[Day], book: BookSettings) -> Graded:
+def grade(scores: Sequence[Floats], days: Sequence[Day], book: BookSettings) -> GradedPicks:
     """Pick with the engine's own ranking. A pick that did not trade is not replaced."""
 
     def picks_of(scores: Floats, day: Day) -> Picks:
@@ -84,18 +85,10 @@ def grade(scores: Sequence[Floats], days: Sequence[Day], book: BookSettings) -> 
         traded, ic = np.isfinite(moves), rank_correlation(scores, day.move_bps)
         return Picks(moves[traded], day.wall_bps[list(picks)][traded], np.nan if ic is None else ic)
 
-    return Graded([picks_of(*pair) for pair in zip(scores, days, strict=True)])
+    return GradedPicks([picks_of(*pair) for pair in zip(scores, days, strict=True)])
 
 
-class Incumbent(NamedTuple):
-    name: str
-    hash: str
-    graded: Graded
-    """Its picks on the last of the held-out days: those that it was not fitted on."""
-    fault: str | None = None
-
-
-def gate(model: Graded, incumbent: Incumbent | None = None) -> Gate:
+def gate(model: GradedPicks, incumbent: Incumbent[GradedPicks] | None = None) -> Gate:
     """Pass a model whose picks clear their walls, and the champion's, beyond luck."""
     net = model.net_bps
     figures = {
@@ -120,7 +113,8 @@ def gate(model: Graded, incumbent: Incumbent | None = None) -> Gate:
     reason = f"its picks netted {net.text()}"
 
     if incumbent:
-        champion, rival = f"the champion, '{incumbent.name}'", incumbent.graded
+        champion = f"the champion, '{incumbent.name}'"
+        rival = GradedPicks([]) if isinstance(incumbent.result, str) else incumbent.result
         shared = model.on(range(len(model.days) - len(rival.days), len(model.days)))
         gain, median_gain = shared.gain_over(rival), shared.median_net_bps - rival.median_net_bps
         figures |= {
@@ -128,8 +122,8 @@ def gate(model: Graded, incumbent: Incumbent | None = None) -> Gate:
             "gain_low_bps": gain.low,
             "median_gain_bps": median_gain,
         }
-        if incumbent.fault:
-            fault = fault or f"{champion}, cannot score these days: {incumbent.fault}"
+        if isinstance(incumbent.result, str):
+            fault = fault or f"{champion}, cannot score these days: {incumbent.result}"
         elif len(rival.days) < FEWEST_GATE_DAYS:
             fault = fault or (
                 f"it needs {FEWEST_GATE_DAYS} held-out days that {champion}, was not fitted on, "
@@ -142,7 +136,7 @@ def gate(model: Graded, incumbent: Incumbent | None = None) -> Gate:
             )
         reason += f", which is {gain.value:.1f} more than {champion}"
     known = {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
-    return Gate(not fault, fault or reason, known, incumbent.hash if incumbent else None)
+    return Gate(not fault, fault or reason, known)
 
 
 def _median(days: Iterable[Floats]) -> float:

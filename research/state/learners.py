@@ -1,17 +1,20 @@
-"""Fit one seed of one learner. Held-out days never come here with their moves."""
+"""Fit one seed of one learner. It is never given the held-out days' moves."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
+lazy import lightgbm
 
-from ...models.state.features import Layout, Matrix, summary
-from ...models.state.model import Scaling, load_member
+from ...core.errors import InputError
+from ...models.state.features import InputLayout, Matrix, summary
+from ...models.state.model import InputScaling, load_member
 from ...models.state.spec import SIZES, Size
 from .examples import Day
+lazy from .descent import fit_network
 
-LARGEST_MOVE = 5  # standard deviations: a bad print must not become the lesson
+LARGEST_MOVE = 5  # standard deviations: so that one bad price cannot dominate the fit
 RIDGE_PENALTIES = 10.0 ** np.arange(-3, 2.1, 0.5)
 MOST_TREES = 500
 TREE_PATIENCE = 30
@@ -24,6 +27,15 @@ class Recipe:
     size: Size = SIZES["full"]
     epochs: int = 30
 
+    @classmethod
+    def of(cls, learner: str, objective: str, size: str, epochs: int) -> Recipe:
+        """Only the transformer has a choice of objective, size and epochs."""
+        if learner == "transformer":
+            return cls(learner, objective, SIZES[size], epochs)
+        if objective not in ("top_k", "regression"):
+            raise InputError(f"{learner} is fitted by regression. Leave out --objective.")
+        return cls(learner)
+
     @property
     def label(self) -> str:
         return self.objective if self.learner == "transformer" else self.learner
@@ -33,11 +45,11 @@ BASELINES = (Recipe("ridge"), Recipe("lightgbm"))
 
 
 @dataclass(frozen=True)
-class FitTask:
+class StateFitTask:
     recipe: Recipe
     seed: int
-    layout: Layout
-    scaling: Scaling
+    layout: InputLayout
+    scaling: InputScaling
     top: int
     sides: tuple[int, ...]
     train: list[Day]
@@ -54,7 +66,7 @@ class Fitted:
     """For each validation day, then each held-out day."""
 
 
-class Lesson(NamedTuple):
+class TrainingDay(NamedTuple):
     """A day's names that have a move. Moves are less the day's mean, and all is of order 1."""
 
     inputs: Matrix
@@ -62,11 +74,9 @@ class Lesson(NamedTuple):
     walls: Matrix
 
 
-def fit_member(task: FitTask) -> Fitted:
-    recipe, (train, validation) = task.recipe, lessons(task)
+def fit_member(task: StateFitTask) -> Fitted:
+    recipe, (train, validation) = task.recipe, training_days(task)
     if recipe.learner == "transformer":
-        from .descent import fit_network
-
         weights, rounds = fit_network(task, train, validation)
     else:
         fit = _fit_ridge if recipe.learner == "ridge" else _fit_trees
@@ -76,17 +86,17 @@ def fit_member(task: FitTask) -> Fitted:
     return Fitted(weights, rounds, [member(task.scaling.apply(inputs)) for inputs in days])
 
 
-def lessons(task: FitTask) -> tuple[list[Lesson], list[Lesson]]:
+def training_days(task: StateFitTask) -> tuple[list[TrainingDay], list[TrainingDay]]:
     unit_bps = np.median([np.nanstd(day.move_bps) for day in task.train]) or 1
 
-    def lesson(day: Day) -> Lesson:
+    def training_day(day: Day) -> TrainingDay:
         known = np.isfinite(day.move_bps)
-        moves = (day.move_bps[known] - np.median(day.move_bps[known])) / unit_bps
-        moves = np.clip(moves, -LARGEST_MOVE, LARGEST_MOVE).astype(np.float32)
+        scaled = (day.move_bps[known] - np.median(day.move_bps[known])) / unit_bps
+        moves = np.clip(scaled, -LARGEST_MOVE, LARGEST_MOVE).astype(np.float32)
         walls = (day.wall_bps[known] / unit_bps).astype(np.float32)
-        return Lesson(task.scaling.apply(day.inputs[known]), moves - moves.mean(), walls)
+        return TrainingDay(task.scaling.apply(day.inputs[known]), moves - moves.mean(), walls)
 
-    return [lesson(day) for day in task.train], [lesson(day) for day in task.validation]
+    return [training_day(day) for day in task.train], [training_day(day) for day in task.validation]
 
 
 def ridge_coefficients(inputs: Matrix, targets: Matrix, penalty: float) -> Matrix:
@@ -94,10 +104,10 @@ def ridge_coefficients(inputs: Matrix, targets: Matrix, penalty: float) -> Matri
     return np.linalg.solve(gram, inputs.T @ targets / len(inputs)).astype(np.float32)
 
 
-def _table(days: list[Lesson], task: FitTask) -> tuple[Matrix, Matrix]:
+def _table(days: list[TrainingDay], task: StateFitTask) -> tuple[Matrix, Matrix]:
     rows = [summary(day.inputs, task.layout) for day in days]
     if task.recipe.learner == "ridge":
-        rows = [day - day.mean(axis=0) for day in rows]  # like the moves
+        rows = [day - day.mean(axis=0) for day in rows]  # centred, as the moves are
     return np.concatenate(rows), np.concatenate([day.moves for day in days])
 
 
@@ -112,8 +122,6 @@ def _fit_ridge(
 def _fit_trees(
     inputs: Matrix, moves: Matrix, later_inputs: Matrix, later_moves: Matrix, seed: int
 ) -> tuple[bytes, int]:
-    import lightgbm
-
     trees = lightgbm.train(
         {
             "objective": "l2",

@@ -15,7 +15,7 @@ from ..results import Cell, Chart, Series, StudyResult, Table, number
 from ..training.seeds import Pool
 from ..training.splits import Split, split_before
 from .diagnostics import attention, probes
-from .ensembles import Ensemble, Plan, fit_ensembles
+from .ensembles import Plan, StateEnsemble, fit_ensembles
 from .examples import Examples
 from .learners import BASELINES, Recipe
 from .tables import COLUMNS, Contender, HeldOut, comparison, figures, headline
@@ -30,7 +30,7 @@ CURVES = {
 }
 NET = "net of the wall, bps"
 
-Finding = tuple[Table, Chart]
+type Section = tuple[Table, Chart]
 
 
 def study_state(
@@ -71,6 +71,7 @@ def study_state(
         ("blend", blend),
         *zip((*plans[0], *plans[1]), (*curve_results, *ablations), strict=True),
     ]
+    # A rerun is the same trials only while these reprs, class names included, stay the same.
     terms = examples.fingerprint, examples.book, recipe, seeds
     versions = [xxh3_64_hexdigest(repr((terms, plan)).encode()) for plan, _ in tried]
     trials = [
@@ -132,7 +133,7 @@ def _ic_against_move(models: list[Contender]) -> Chart:
 
 def _by_group(
     title: str, heading: str, groups: dict[str, list[int]], contenders: list[Contender], note: str
-) -> Finding:
+) -> Section:
     nets = {
         each.label: [each.together.on(days).net_bps for days in groups.values()]
         for each in contenders
@@ -148,7 +149,7 @@ def _by_group(
     )
 
 
-def _by_month(contenders: list[Contender], folds: list[Split], examples: Examples) -> Finding:
+def _by_month(contenders: list[Contender], folds: list[Split], examples: Examples) -> Section:
     first = folds[0].test.start
     months = {
         f"{examples.days[fold.test.start].date:%Y-%m}": [day - first for day in fold.test]
@@ -158,7 +159,7 @@ def _by_month(contenders: list[Contender], folds: list[Split], examples: Example
     return _by_group("Net by month", "month", months, contenders, note)
 
 
-def _by_regime(contenders: list[Contender], forward: HeldOut) -> Finding:
+def _by_regime(contenders: list[Contender], forward: HeldOut) -> Section:
     dispersions = [np.std(past.last_close / past.first_open) * BPS for past in forward.pasts]
     thirds = np.array_split(np.argsort(dispersions), len(REGIMES))
     regimes = {
@@ -176,8 +177,8 @@ def _by_regime(contenders: list[Contender], forward: HeldOut) -> Finding:
 
 
 def _learning_curve(
-    kind: str, ensembles: list[Ensemble], results: list[Contender], examples: Examples
-) -> Finding:
+    kind: str, ensembles: list[StateEnsemble], results: list[Contender], examples: Examples
+) -> Section:
     title = f"Learning curve by {kind}"
     spans = [examples.span(each.plan.split.train) for each in ensembles]
     rows = [[span, *figures(each.together)] for span, each in zip(spans, results, strict=True)]
@@ -189,7 +190,7 @@ def _learning_curve(
     )
 
 
-def _ablations(groups: list[str], results: list[Contender]) -> Finding:
+def _ablations(groups: list[str], results: list[Contender]) -> Section:
     full, *without = results
     gains = [each.together.gain_over(full.together) for each in without]
     rows: list[list[Cell]] = []

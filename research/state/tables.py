@@ -9,9 +9,9 @@ from ...core.trading.settings import BookSettings
 from ...strategies.blend import DEFAULT_WEIGHT, blended
 from ...strategies.fade import Fade
 from ..results import Cell, Table, number
-from .ensembles import Ensemble
+from .ensembles import StateEnsemble
 from .examples import Day, Examples
-from .grading import Graded, grade
+from .grading import GradedPicks, grade
 
 BASELINE = "fade"
 COLUMNS = ["median move", "mean move", "wall", "net", "low", "high", "IC"]
@@ -21,8 +21,8 @@ NOTE = "In bps, over the book's picks. Low and high bound the net at 95%, by day
 @dataclass(frozen=True)
 class Contender:
     label: str
-    together: Graded
-    seeds: list[Graded]
+    together: GradedPicks
+    seeds: list[GradedPicks]
 
 
 @dataclass(frozen=True)
@@ -38,23 +38,23 @@ class HeldOut:
         part = slice(days.start, days.stop)
         return cls(examples.book, examples.days[part], examples.pasts[part])
 
-    def grade(self, scores: Sequence[Floats]) -> Graded:
+    def grade(self, scores: Sequence[Floats]) -> GradedPicks:
         return grade(scores, self.days, self.book)
 
     def baseline(self) -> Contender:
         return Contender(BASELINE, self.grade(self._baseline_scores()), [])
 
-    def model(self, folds: list[Ensemble]) -> Contender:
+    def model(self, folds: list[StateEnsemble]) -> Contender:
         together, *seeds = (
-            self.grade([scores for fold in each for scores in fold.scores()])
+            self.grade([*fold.scores() for fold in each])
             for each in _together_then_each_seed(folds)
         )
         return Contender(folds[0].plan.recipe.label, together, seeds)
 
-    def blend(self, folds: list[Ensemble]) -> Contender:
+    def blend(self, folds: list[StateEnsemble]) -> Contender:
         baseline = self._baseline_scores()
         together, *seeds = (
-            self.grade([*map(blended, baseline, (day for fold in each for day in fold.signals()))])
+            self.grade([*map(blended, baseline, [*fold.signals() for fold in each], strict=True)])
             for each in _together_then_each_seed(folds)
         )
         label = f"{BASELINE} + {DEFAULT_WEIGHT:.0%} {folds[0].plan.recipe.label}"
@@ -77,18 +77,18 @@ def comparison(title: str, contenders: list[Contender], baseline: Contender) -> 
     return Table(title, columns, [row(each) for each in (*contenders, baseline)], NOTE)
 
 
-def figures(graded: Graded) -> list[Cell]:
+def figures(graded: GradedPicks) -> list[Cell]:
     net = graded.net_bps
     moves = graded.median_move_bps, graded.mean_move_bps, graded.mean_wall_bps
     return [*map(number, (*moves, net.value, net.low, net.high, graded.ic))]
 
 
-def headline(graded: Graded) -> str:
+def headline(graded: GradedPicks) -> str:
     return (
         f"moved a median {graded.median_move_bps:+.1f} bps (mean {graded.mean_move_bps:+.1f}) "
         f"against a wall of {graded.mean_wall_bps:.1f} bps"
     )
 
 
-def _together_then_each_seed(folds: list[Ensemble]) -> list[Sequence[Ensemble]]:
+def _together_then_each_seed(folds: list[StateEnsemble]) -> list[Sequence[StateEnsemble]]:
     return [folds, *zip(*(fold.each_seed() for fold in folds), strict=True)]

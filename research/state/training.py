@@ -1,23 +1,25 @@
-"""Train one state model beside its baselines, put it through the gate, and register it."""
+"""The state model's part in training: its fit beside the baselines, and its gate's measure."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import partial
 
-import msgspec
 import safetensors.numpy
 
 from ...core.errors import InputError
-from ...evaluation.ledger import record_trials
-from ...models.card import Card, Gate, StoredModel, sealed
-from ...models.registry import Registry
-from ...models.state.model import SCALING_FILE, StateModel, member_file
+from ...core.trading.settings import BookSettings
+from ...core.validation import nearest
+from ...models.card import StoredModel
+from ...models.state.model import SCALING_FILE, StateModel
 from ...models.state.spec import KIND, StateSpec
+from ...models.weights import member_file
+from ...strategies.loading import MODEL_STRATEGIES
 from ..results import Table
-from ..training.recording import register
+from ..training.pipeline import Challenger, Incumbent, Measured, Trained, train
 from ..training.seeds import Pool
 from ..training.splits import Split, split_days
-from .ensembles import Ensemble, Plan, fit_ensembles
+from .ensembles import Plan, StateEnsemble, fit_ensembles
 from .examples import Examples
-from .grading import Graded, Incumbent, gate, grade
+from .grading import GradedPicks, gate, grade
 from .learners import BASELINES, Recipe
 from .tables import COLUMNS, HeldOut, comparison, figures, headline
 
@@ -25,10 +27,13 @@ VALIDATION_SHARE = TEST_SHARE = 0.2
 FEWEST_DAYS_A_PART = 2
 
 
-class Trained(NamedTuple):
-    card: Card
-    headline: str
-    tables: list[Table]
+def choose_book(books: Mapping[str, BookSettings], named: str | None, model: str | None) -> str:
+    """Return the book named, else one that names the model, else one with a model, else any."""
+    if named and named not in books:
+        raise InputError(f"There is no book named '{named}'. {nearest(named, list(books))}")
+    modelled = [name for name in books if books[name].strategy in MODEL_STRATEGIES]
+    naming = [name for name in modelled if books[name].model == model]
+    return named or (*naming, *modelled, *books)[0]
 
 
 def split_examples(examples: Examples) -> Split:
@@ -36,85 +41,62 @@ def split_examples(examples: Examples) -> Split:
 
 
 def train_state(name: str, examples: Examples, recipe: Recipe, seeds: int, pool: Pool) -> Trained:
+    return train(name, KIND, partial(_fit, name, examples, recipe, seeds, pool), pool.home)
+
+
+def _fit(name: str, examples: Examples, recipe: Recipe, seeds: int, pool: Pool) -> Challenger:
     split, book = split_examples(examples), examples.book
-    champion = Registry(pool.home).champion(KIND)
     rivals = [rival for rival in BASELINES if rival.learner != recipe.learner]
     plans = [Plan(each, split, range(seeds)) for each in (recipe, *rivals)]
     ensembles = fit_ensembles(plans, examples.days, examples.layout, book, pool)
-
     held_out = HeldOut.of(examples, split.test)
-    contenders = [held_out.model([ensemble]) for ensemble in ensembles]
-    ours, members = contenders[0], ensembles[0].members
-    verdict = gate(ours.together, _as_incumbent(champion, held_out) if champion else None)
-    by_seed = [
-        [seed, member.rounds, *figures(graded)]
-        for seed, (member, graded) in enumerate(zip(members, ours.seeds, strict=True))
-    ]
-    tables = [
-        comparison(
-            f"Held out: {examples.span(split.test)}",
-            [*contenders, held_out.blend(ensembles[:1])],
-            held_out.baseline(),
-        ),
-        Table(f"Each seed of {ours.label}", ["seed", "rounds", *COLUMNS], by_seed),
-    ]
+    ours, *baselines = (held_out.model([ensemble]) for ensemble in ensembles)
 
-    stored, *others = (_as_stored(name, each, examples, verdict) for each in ensembles)
-    # The baselines were looked at on the same days, so each is a trial too.
-    record_trials(
-        pool.home,
-        [
-            each.together.trial(sealed(other.card, other.files).hash, "train", each.label)
-            for other, each in zip(others, contenders[1:], strict=True)
-        ],
-    )
+    def measure(champion: StoredModel | None, trials: int) -> Measured:
+        incumbent = Incumbent.of(champion, partial(_grade, held_out)) if champion else None
+        contenders = [ours, *baselines, held_out.blend(ensembles[:1])]
+        by_seed = [
+            [seed, member.rounds, *figures(ours.seeds[seed])]
+            for seed, member in enumerate(ensembles[0].members)
+        ]
+        return gate(ours.together, incumbent), [
+            comparison(f"Held out: {examples.span(split.test)}", contenders, held_out.baseline()),
+            Table(f"Each seed of {ours.label}", ["seed", "rounds", *COLUMNS], by_seed),
+        ]
+
+    model, *others = (_stored(ensemble, examples) for ensemble in ensembles)
+    # The baselines were graded on the same days, so each is a trial too.
+    trials = [
+        each.together.trial(stored.card.hash, "train", each.label)
+        for stored, each in zip(others, baselines, strict=True)
+    ]
+    trials.append(ours.together.trial(model.card.hash, "train", name))
     notes = {
         "objective": recipe.objective if recipe.learner == "transformer" else "regression",
         "data": examples.description,
-        "days": {part: examples.span(days) for part, days in split._asdict().items()},
+        "days": split.described(examples.span),
         "book": book.model_dump(mode="json", exclude_defaults=True),
-        "results": tables,
     }
-    card = msgspec.structs.replace(
-        stored.card,
-        fingerprint=examples.fingerprint,
-        parent=champion.card.name if champion else None,
-        training=msgspec.to_builtins(notes),
-    )
-    trial = ours.together.trial(sealed(card, stored.files).hash, "train", name)
-    card = register(pool.home, card, stored.files, trial)
-    return Trained(card, f"On held-out days its picks {headline(ours.together)}.", tables)
+    summary = f"On held-out days its picks {headline(ours.together)}."
+    return Challenger(model, summary, notes, measure, trials)
 
 
-def _as_stored(name: str, ensemble: Ensemble, examples: Examples, verdict: Gate) -> StoredModel:
-    recipe, calibration = ensemble.plan.recipe, ensemble.calibration()
-    last_fitted = ensemble.validation[-1].date
-    spec = StateSpec(
-        examples.layout, recipe.size, examples.book.decide_at, calibration, last_fitted
-    )
+def _stored(ensemble: StateEnsemble, examples: Examples) -> StoredModel:
+    learner, size = ensemble.plan.recipe.learner, ensemble.plan.recipe.size
+    calibration, last_fitted = ensemble.calibration(), ensemble.validation[-1].date
+    spec = StateSpec(examples.layout, size, examples.book.decide_at, calibration, last_fitted)
     files = {SCALING_FILE: safetensors.numpy.save(ensemble.scaling._asdict())}
-    for number, member in enumerate(ensemble.members):
-        files[member_file(recipe.learner, number)] = member.weights
-    card = Card(
-        name=name,
-        kind=KIND,
-        learner=recipe.learner,
-        cutoff=examples.days[-1].date,
-        fingerprint="",
-        gate=verdict,
-        spec=msgspec.to_builtins(spec),
+    files |= {member_file(n, learner): each.weights for n, each in enumerate(ensemble.members)}
+    cutoff = examples.days[-1].date
+    return StoredModel.unjudged(
+        spec, files, kind=KIND, learner=learner, cutoff=cutoff, fingerprint=examples.fingerprint
     )
-    return StoredModel(card, files)
 
 
-def _as_incumbent(stored: StoredModel, held_out: HeldOut) -> Incumbent:
-    name, digest = stored.card.name, stored.card.hash
-    try:
-        model = StateModel(stored)
-        days = [day for day in held_out.days if day.date > model.spec.fitted_until]
-        pasts = held_out.pasts[len(held_out.days) - len(days) :]
-        signals = [model.signal(model.inputs(past)) for past in pasts]
-    except InputError as error:
-        return Incumbent(name, digest, Graded([]), str(error).partition(". ")[0])
-    scores = [model.spec.calibration.expected_bps(signal) for signal in signals]
-    return Incumbent(name, digest, grade(scores, days, held_out.book))
+def _grade(held_out: HeldOut, champion: StoredModel) -> GradedPicks:
+    """Grade the champion on the held-out days after those that it was fitted on."""
+    model = StateModel(champion)
+    days = [day for day in held_out.days if day.date > model.spec.fitted_until]
+    pasts = held_out.pasts[len(held_out.days) - len(days) :]
+    signals = (model.signal(model.inputs(past)) for past in pasts)
+    return grade(list(map(model.spec.calibration.expected_bps, signals)), days, held_out.book)

@@ -1,1 +1,1 @@
-"""What every kind of model is trained with: splits by day, the fitting loop, and seeds."""
+"""What all models are trained with: the pipeline, splits by day, the fitting loop and seeds."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..executor import Result, Task, run_tasks
+from ..executor import run_tasks
 
 CACHE_FOLDER = Path("cache", "training")
 
@@ -16,7 +16,7 @@ class Pool:
     scheduler: str | None = None
     progress: Callable[[float], None] | None = None
 
-    def run(self, fit: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    def run[Task, Fit](self, fit: Callable[[Task], Fit], tasks: Iterable[Task]) -> list[Fit]:
         """Give each task its data as arrays, and have `fit` return weights as bytes."""
         return run_tasks(
             fit,

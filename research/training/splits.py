@@ -1,5 +1,6 @@
 """Cut days, in date order, into those that fit, stop and judge a model."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...core.errors import InputError
@@ -11,6 +12,9 @@ class Split(NamedTuple):
     train: range
     validation: range
     test: range
+
+    def described(self, span: Callable[[range], str]) -> dict[str, str]:
+        return {part: span(days) for part, days in self._asdict().items()}
 
 
 def split_days(

@@ -10,7 +10,7 @@ from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.models.daily.features import features, named_features
 from costwall.models.daily.network import DailyNetwork
-from costwall.models.transformer import Block
+from costwall.models.transformer import TransformerBlock
 from costwall.replay.source import read_daily
 from costwall.research.daily.ensembles import fold_plans, main_plan
 from costwall.research.daily.history import find_inputs, later_moves, read_sectors
@@ -28,7 +28,7 @@ def test_the_networks_have_the_published_sizes(cross_section, inputs, count):
 def test_the_fast_block_is_the_shared_one_and_its_dropout_is_unbiased():
     torch.manual_seed(0)
     block, tokens = DailyNetwork(19).blocks[0].requires_grad_(False), torch.randn(2, 60, 64)
-    exact = Block.forward(block.eval(), tokens)
+    exact = TransformerBlock.forward(block.eval(), tokens)
     assert torch.allclose(block(tokens), exact, atol=1e-5)
     errors = torch.stack([block.train()(tokens) - exact for _ in range(100)])
     assert 0 < errors.mean(dim=0).abs().mean() < errors.abs().mean() / 7

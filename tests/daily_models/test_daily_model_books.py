@@ -13,13 +13,14 @@ from costwall.evaluation.ledger import read_trials
 from costwall.evaluation.verdict import verdicts
 from costwall.journal.reader import read_journal
 from costwall.models.daily.model import DailyModel
-from costwall.models.daily.spec import Recipe, Skill, panel_recipe
+from costwall.models.daily.spec import DailyRecipe, Skill, panel_recipe
 from costwall.models.registry import Registry
 from costwall.research.daily.replays import Money
 from costwall.research.daily.study import bandit_table, study_cross_section, study_timing
-from costwall.research.daily.training import Incumbent, gate, train_daily
+from costwall.research.daily.training import gate, train_daily
+from costwall.research.training.pipeline import Incumbent
 from costwall.strategies.profiles import weights
-from costwall.strategies.timing import RULES, Reading
+from costwall.strategies.timing import RULES, TimingRules
 from support import ROOT
 from support.daily_models import BRIEF, bars, changed, fitted, history
 from support.journals import load_test_books
@@ -48,7 +49,7 @@ def test_a_planted_signal_is_found_beats_a_champion_is_promoted_and_pays(tmp_pat
     taught, registry = history(days[:2800]), Registry(home)
     train_daily("weak", taught, replace(BRIEF, stride=1000), pool)
     registry.promote("weak", force=True)
-    card = train_daily("strong", taught, Recipe(seeds=1, epochs=3), pool).card
+    card = train_daily("strong", taught, DailyRecipe(seeds=1, epochs=3), pool).card
     assert card.gate.passed and "more than the champion, 'weak'" in card.gate.reason
     assert card.gate.figures["trials"] == card.trial == 2 and card.cutoff == days[2799].day
     assert registry.champions() == {"daily": "weak"}
@@ -58,7 +59,7 @@ def test_a_planted_signal_is_found_beats_a_champion_is_promoted_and_pays(tmp_pat
         assert verdicts(reader, home)[0].verdict == "pays"
 
 
-def test_the_gate_needs_skill_and_money_and_gets_harder_with_every_trial(ensembles):
+def test_the_gate_needs_skill_and_money_and_gets_harder_with_every_trial():
     skill, none = [Skill(1, 0.6, 0.55, 0.65, 600, True)], [Skill(1, 0.5, 0.45, 0.55, 600, False)]
     excess = np.tile([-90.0, 110], 320)
     money, flat = (Money("book", "", each, each, 0, 0, None) for each in (excess, 0 * excess))
@@ -68,9 +69,8 @@ def test_the_gate_needs_skill_and_money_and_gets_harder_with_every_trial(ensembl
     assert not gate(skill, money, 50).passed
     assert gate(none, money, 1).reason == "no horizon shows skill"
     assert "never traded" in gate(skill, flat, 1).reason
-    champion = ensembles["nifty"].stored.card
     for rival in (money, "it was fitted on these days"):
-        assert not gate(skill, money, 1, Incumbent(champion, rival)).passed
+        assert not gate(skill, money, 1, Incumbent("old", rival)).passed
 
 
 def test_the_example_s_books_trade_the_signals_that_training_graded(ensembles, first_day, replayed):
@@ -120,7 +120,7 @@ def test_each_rule_follows_its_definition(ensembles):
             "sign": np.sign(output[19]),
             "risk_targeted": rolling(row) * (min(2, 0.15 / volatility) if volatility else 1),
         }
-        reading = Reading(model, market.through(row))
+        reading = TimingRules(model, market.through(row))
         for rule, weight in expected.items():
             assert RULES[rule](reading) == pytest.approx(float(weight)), (rule, row)
             seen[rule].add(float(weight))

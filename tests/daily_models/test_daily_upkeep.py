@@ -9,7 +9,6 @@ from datetime import date
 import numpy as np
 import pytest
 
-from costwall.cli.commands.train_daily import choose_models
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.daemon.settings import Settings
@@ -19,6 +18,7 @@ from costwall.models.registry import Registry
 from costwall.replay.reading.options import ReadOptions
 from costwall.replay.source import read_daily
 from costwall.research.daily.outlook import Outlook
+from costwall.research.daily.selection import choose_models
 from costwall.research.daily.sentiment import Headline, daily_rows, read_headlines, score
 from costwall.research.daily.training import train_daily
 from costwall.research.daily.upkeep import keep_up, refits

@@ -188,7 +188,8 @@ def test_a_books_version_follows_the_models_weights_and_not_its_name(home, tmp_p
 
 def test_a_book_without_a_fan_imports_no_torch():
     script = (
-        "import sys; from costwall.daemon import loaded, replaying, settings;"
+        "import sys; from costwall.daemon import settings; import costwall.replay.replaying;"
+        "from costwall.cli.main import load_commands; load_commands();"
         "settings.Settings(books={'a': {'strategy': 'fade'}}).load_books();"
         "sys.exit('torch' in sys.modules)"
     )

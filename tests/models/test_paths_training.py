@@ -87,12 +87,13 @@ def test_a_challenger_is_judged_against_the_champion_and_stored_as_it_was_fitted
     champion, registry = add_model(tmp_path, "old", learner="ewma"), Registry(tmp_path)
     registry.promote("old")
     monkeypatch.setattr(training, "hold_contest", lambda *_: contest())
-    card, made = training.train_paths("new", contest().sample, QUICK, OneProcess(tmp_path))
+    made = contest()
+    card = training.train_paths("new", made.sample, QUICK, OneProcess(tmp_path)).card
     assert (card.gate.incumbent, card.parent) == (champion.hash, "old")
     assert read_trials(tmp_path).count == card.trial == 0  # nothing traded
     loaded, window = (
         PathsModel.load(registry.load("new")),
-        made.origins.lesson(made.sample.minutes)[0],
+        made.origins.examples(made.sample.minutes)[0],
     )
     assert loaded.copula == made.chosen.model.copula
     np.testing.assert_array_equal(loaded.marginals(window), made.chosen.model.marginals(window))

@@ -7,9 +7,9 @@ import pytest
 from costwall.core.errors import InputError
 from costwall.evaluation.ledger import read_trials
 from costwall.evaluation.trials import Trial
-from costwall.models.card import Card, Gate
+from costwall.models.card import Gate, StoredModel
 from costwall.models.registry import Registry
-from costwall.research.training.recording import register
+from costwall.research.training.pipeline import Challenger, train
 
 
 @pytest.fixture
@@ -23,21 +23,19 @@ def registry(home):
 
 
 @pytest.fixture
-def add(home, registry):
+def add(home):
     def add(name, kind="state", passed=True):
-        champion = registry.champion(kind)
-        card = Card(
-            name=name,
+        model = StoredModel.unjudged(
+            {"scale": 0.1, "day": date(2024, 2, 1), "sizes": (1, 2)},
+            {"weights.safetensors": name.encode()},
             kind=kind,
             learner="ridge",
             cutoff=date(2024, 3, 1),
             fingerprint="data",
-            gate=Gate(passed, "a reason", incumbent=champion and champion.card.hash),
-            spec={"scale": 0.1, "day": date(2024, 2, 1), "sizes": (1, 2)},
         )
-        return register(
-            home, card, {"weights.safetensors": name.encode()}, Trial((name,), "", name, days=9)
-        )
+        measured, trial = (Gate(passed, "a reason"), []), Trial((name,), "", name, days=9)
+        challenger = Challenger(model, "", {}, lambda champion, trials: measured, [trial])
+        return train(name, kind, lambda: challenger, home).card
 
     return add
 
@@ -61,6 +59,23 @@ def test_a_name_that_is_unsafe_reserved_or_taken_is_refused(add, registry, name)
     with pytest.raises(InputError, match=r"cannot name|already"):
         add(name)
     assert registry.names() == ["taken"]
+    assert read_trials(registry.folder.parent).count == 1
+
+
+def test_the_gate_is_given_the_champion_and_every_trial_with_its_own(add, registry, home):
+    old = add("old")
+    registry.promote("old")
+    trials = [Trial((name,), "train", name, days=9) for name in ("baseline", "new")]
+
+    def measure(champion, count):
+        return Gate(False, f"{champion.card.name} {count}"), []
+
+    challenger = Challenger(registry.load("old"), "", {}, measure, trials)
+    card = train("new", "state", lambda: challenger, home).card
+    assert (card.gate.reason, card.gate.incumbent) == ("old 3", old.hash)
+    assert (card.parent, card.trial) == ("old", 3)
+    statuses = [trial.status for trial in read_trials(home).numbered.values()]
+    assert statuses == ["passed", "", "rejected"]
 
 
 def test_each_kind_has_its_own_champion_and_rolls_back_in_order(add, registry):

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from costwall.core.errors import InputError
-from costwall.models.transformer import Block
+from costwall.models.transformer import TransformerBlock
 from costwall.research.training.fitting import Schedule, fit, start_seed
 from costwall.research.training.splits import split_days
 
@@ -23,7 +23,7 @@ def test_the_block_computes_what_the_stock_layer_does(norm_first):
     stock = nn.TransformerEncoderLayer(16, 4, 24, 0.0, batch_first=True, norm_first=norm_first)
     for parameter in stock.parameters():
         nn.init.normal_(parameter, std=0.3)
-    block = Block(16, 4, 24, norm_first=norm_first)
+    block = TransformerBlock(16, 4, 24, norm_first=norm_first)
     weights = stock.state_dict()
     block.load_state_dict(
         {

@@ -6,26 +6,28 @@ import pytest
 import torch
 
 from costwall.core.errors import InputError
+from costwall.core.trading.settings import BookSettings
 from costwall.evaluation.ledger import read_trials
 from costwall.models.registry import Registry
-from costwall.models.state.objectives import OBJECTIVES, Target, soft_top_k, top_k
+from costwall.models.state.objectives import OBJECTIVES, LossTarget, soft_top_k, top_k
 from costwall.replay.synthetic_file import write_days
 from costwall.research.results import latest_results, save
 from costwall.research.state.descent import sampled_loss
 from costwall.research.state.ensembles import Plan, calibrate, fit_ensembles
 from costwall.research.state.examples import Day
-from costwall.research.state.grading import Graded, Incumbent, Picks, gate
+from costwall.research.state.grading import GradedPicks, Picks, gate
 from costwall.research.state.learners import Recipe
 from costwall.research.state.study import study_state
 from costwall.research.state.tables import HeldOut
-from costwall.research.state.training import split_examples
+from costwall.research.state.training import choose_book, split_examples
+from costwall.research.training.pipeline import Incumbent
 from support.state_models import BOOK, TINY, OneProcess, examples, market, train
 
 
 def picks(rng, net_bps, days=20, market_bps=30):
     """Eight picks a day that share the market's move, against a wall of 5 bps."""
     moves = 5 + net_bps + rng.normal(0, market_bps, (days, 1)) + rng.normal(0, 50, (days, 8))
-    return Graded([Picks(day, np.full(8, 5.0), ic=0.9) for day in moves])
+    return GradedPicks([Picks(day, np.full(8, 5.0), ic=0.9) for day in moves])
 
 
 def test_soft_top_k_matches_the_worked_example():
@@ -43,14 +45,14 @@ def test_soft_top_k_matches_the_worked_example():
 @pytest.mark.parametrize("objective", OBJECTIVES.values())
 def test_every_objective_prefers_the_true_order(objective, sides):
     moves = torch.linspace(-2, 2, 50)
-    target = Target(moves, torch.full((50,), 0.2), 2, sides)
+    target = LossTarget(moves, torch.full((50,), 0.2), 2, sides)
     assert objective(moves, target) < objective(moves * 0, target) < objective(-moves, target)
 
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_top_k_would_rather_pick_the_cheaper_of_two_equal_movers(side):
     walls = torch.linspace(0.1, 1, 40)
-    target = Target(torch.zeros(40), walls, 2, (side,))
+    target = LossTarget(torch.zeros(40), walls, 2, (side,))
     assert top_k(-side * walls, target) < top_k(side * walls, target)
 
 
@@ -58,7 +60,7 @@ def test_the_sampled_gradient_is_on_average_the_whole_one():
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(4, 1, bias=False), torch.nn.Flatten(0))
     inputs = torch.randn(1000, 4)
-    target = Target(inputs[:, 0] + torch.randn(1000), torch.rand(1000), 8, (1,))
+    target = LossTarget(inputs[:, 0] + torch.randn(1000), torch.rand(1000), 8, (1,))
 
     def gradient(loss):
         return torch.autograd.grad(loss, network[0].weight)[0]
@@ -92,15 +94,33 @@ def test_picks_that_only_break_even_pass_the_gate_at_most_one_time_in_twenty():
 
 
 def test_the_gate_needs_the_median_too_and_enough_days():
-    jumps = Graded([Picks(np.array([400.0 + day, 0, 0]), np.full(3, 5.0), 0.9) for day in range(9)])
+    jumps = GradedPicks(
+        [Picks(np.array([400.0 + day, 0, 0]), np.full(3, 5.0), 0.9) for day in range(9)]
+    )
     assert "median pick fell 5.0 bps short" in gate(jumps).reason
     assert "needs 5 held-out days" in gate(picks(np.random.default_rng(0), 900, days=4)).reason
 
 
 def test_a_champion_that_cannot_be_compared_keeps_the_gate_shut():
     model = picks(np.random.default_rng(0), 100)
-    for rival in Incumbent("c", "hash", Graded([]), "no bid"), Incumbent("c", "hash", Graded([])):
-        assert not gate(model, rival).passed
+    assert "cannot score these days: no bid" in gate(model, Incumbent("c", "no bid")).reason
+    assert "was not fitted on, and had 0" in gate(model, Incumbent("c", GradedPicks([]))).reason
+
+
+def test_training_is_for_the_book_named_or_else_the_one_nearest_to_the_model():
+    books = {"plain": BookSettings(strategy="fade")}
+    assert choose_book(books, None, "m") == "plain"
+    books |= {model: BookSettings(strategy="state", model=model) for model in ("other", "m")}
+    assert [choose_book(books, None, model) for model in ("m", "new")] == ["m", "other"]
+    assert choose_book(books, "plain", "m") == "plain"
+    with pytest.raises(InputError, match="no book named 'plan'"):
+        choose_book(books, "plan", "m")
+
+
+def test_only_the_transformer_takes_an_objective():
+    assert Recipe.of("ridge", "top_k", "small", 1) == Recipe("ridge")
+    with pytest.raises(InputError, match="Leave out --objective"):
+        Recipe.of("ridge", "ic", "full", 30)
 
 
 def test_training_takes_most_of_a_planted_move_on_later_days(tmp_path):

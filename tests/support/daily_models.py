@@ -4,14 +4,14 @@ from functools import cache
 from pathlib import Path
 
 from costwall.core.rules.market import Rules
-from costwall.models.daily.spec import Recipe
+from costwall.models.daily.spec import DailyRecipe
 from costwall.research.daily.ensembles import fit_ensembles, main_plan
 from costwall.research.daily.history import DailyHistory, find_inputs
 from costwall.research.daily.synthetic import synthetic_daily
 
 from .state_models import OneProcess
 
-BRIEF = Recipe(seeds=1, epochs=1, stride=8)
+BRIEF = DailyRecipe(seeds=1, epochs=1, stride=8)
 
 
 @cache

@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from msgspec.structs import replace
+
 from costwall.models.card import Gate
 from costwall.models.registry import Registry
 from costwall.research.paths import training
@@ -12,7 +14,7 @@ from costwall.research.paths.origins import collect
 
 from .state_models import OneProcess, market
 
-QUICK = training.Recipe(seeds=1, epochs=1, origins=600)
+QUICK = training.PathsRecipe(seeds=1, epochs=1, origins=600)
 
 
 def minute_market(**settings):
@@ -31,5 +33,5 @@ def contest():
 
 
 def add_model(home, name="fan", passed=True, learner="transformer"):
-    stored = contest().stored(name, learner, Gate(passed, "it was told to"))
-    return Registry(home).add(stored.card, stored.files)
+    stored, gate = contest().stored(learner), Gate(passed, "it was told to")
+    return Registry(home).add(replace(stored.card, name=name, gate=gate), stored.files)
