@@ -30,7 +30,7 @@ from costwall.research.state.descent import sampled_loss, schedule_for
 from costwall.research.state.ensembles import fit_scaling
 from costwall.research.state.examples import collect
 from costwall.research.state.grading import grade
-from costwall.research.state.learners import Recipe, StateFitTask
+from costwall.research.state.learners import Recipe, StateFitTask, training_days
 from costwall.research.training.fitting import fit, start_seed
 from costwall.strategies.state import State
 

@@ -1,6 +1,5 @@
 """Build the strategy of a book that trades a daily model."""
 
-import inspect
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -22,8 +21,8 @@ _IN_USE: WeakValueDictionary[tuple[str, str], DailyModel] = WeakValueDictionary(
 
 def with_daily_model(
     settings: BookSettings, home: Path
-) -> tuple[IndexTiming | Profile, bytes, BookSettings]:
-    """Return the strategy, its source, and the settings with what the model decides filled in."""
+) -> tuple[IndexTiming | Profile, BookSettings]:
+    """Return the strategy, and the settings with what the model decides filled in."""
     form, kind = STRATEGIES[settings.strategy]
     if not (settings.model and settings.decides_after_close):
         raise InputError(
@@ -38,4 +37,4 @@ def with_daily_model(
         if name in settings.model_fields_set and getattr(settings, name) != strategy.terms[name]:
             raise InputError(f"'{settings.strategy}' sets its own {name}. Remove that line.")
     settings = settings.model_copy(update=strategy.terms | {"model": "@".join(key)})
-    return strategy, Path(inspect.getfile(form)).read_bytes(), settings
+    return strategy, settings

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -55,7 +56,8 @@ def load_book(name: str, settings: BookSettings, folder: Path, home: Path) -> Lo
             strategy, source, model = _with_model(settings, folder, home)
             settings = settings.model_copy(update={"model": model})
         elif settings.strategy in DAILY_MODEL_STRATEGIES:
-            strategy, source, settings = with_daily_model(settings, home)
+            strategy, settings = with_daily_model(settings, home)
+            source = _source(type(strategy))
         elif settings.model:
             raise InputError(
                 f"'{settings.strategy}' uses no model. Remove model, or set strategy to "
@@ -125,7 +127,9 @@ def _with_model(settings: BookSettings, folder: Path, home: Path) -> tuple[Strat
 
 
 def _source(kind: type) -> bytes:
-    return Path(inspect.getfile(kind)).read_bytes()
+    # Stored versions were hashed before this import moved. Undo the move, which changed no trade.
+    moved = rb"(from ..core.errors .*\n)?from ..core.market.bars (.*\n)"
+    return re.sub(moved, rb"from ..core.bars \2\1", Path(inspect.getfile(kind)).read_bytes())
 
 
 def _find_class(reference: str, folder: Path) -> tuple[type, bytes]:

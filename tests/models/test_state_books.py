@@ -1,4 +1,3 @@
-import asyncio
 import json
 import subprocess
 import sys
@@ -103,7 +102,7 @@ async def test_a_restart_keeps_the_forecast_with_its_time_and_hash(home, tmp_pat
     for part in ({"end": "09:55"}, {"start": "09:55"}):
         async with rig.daemon():
             await rig.stream(day, **part)
-    replay = await asyncio.to_thread(replayed, [day], books={"b": STATE})
+    replay = replayed([day], books={"b": STATE})
     assert trading_rows(rig.journal) == trading_rows(replay)
     kept = rig.journal.one("SELECT due, settings FROM log_decisions JOIN log_books USING (version)")
     assert kept["due"] == rig.at("09:45")
