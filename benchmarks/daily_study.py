@@ -40,7 +40,7 @@ STOCK_NAMES = {
 }
 
 
-class StockNetwork(nn.Module):
+class PlainTorch(nn.Module):
     """Torch's own layers, starting from the weights that ours start from."""
 
     def __init__(self):
@@ -64,7 +64,7 @@ class StockNetwork(nn.Module):
 
 
 def stock_fold(train, validation, test):
-    network, criterion, best = StockNetwork(), nn.BCEWithLogitsLoss(), (np.inf, None)
+    network, criterion, best = PlainTorch(), nn.BCEWithLogitsLoss(), (np.inf, None)
     optimiser, random = torch.optim.Adam(network.parameters(), 3e-4), np.random.default_rng(0)
     for _ in range(EPOCHS):
         network.train()
@@ -99,7 +99,7 @@ def main():
     tasks = [task for plan in plans for task in examples.tasks(plan)]
     parts = [[tensors(t, part) for part in (t.train, t.validation, t.test)] for t in tasks]
     moves = [task.moves[*task.test.T] for task in tasks]
-    torch.optim.Adam(StockNetwork().parameters())  # keep its first imports out of the timings
+    torch.optim.Adam(PlainTorch().parameters())  # keep its first imports out of the timings
 
     def ours():
         return [fold.outputs[:, 0] for fold in fit_ensembles(history, plans, OneProcess(Path()))]
