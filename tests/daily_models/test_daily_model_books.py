@@ -156,7 +156,8 @@ def test_a_models_signal_is_watched_every_day_held_or_not_and_alarms_on_a_change
     assert all(day["mean_score"] is not None for day in marks) and not all(d["held"] for d in marks)
     decided = [day for day in marks if day["status"] != "no_decision"]
     assert decided == marks[::20] and len(journal("forecasts")) == len(decided)
-    assert [day["mean_score"] for day in decided] == [f["score"] for f in journal("forecasts")]
+    scores = journal.tuples("SELECT score FROM forecasts ORDER BY date")
+    assert [(day["mean_score"],) for day in decided] == scores
     alarm = journal("SELECT date FROM alarms WHERE subject = 'mean_score'")[0]
     assert str(bars()[1170].day) <= alarm["date"] <= str(bars()[1220].day)
 
