@@ -62,7 +62,8 @@ VIEWS = {
                 SELECT move_bps FROM log_outcomes WHERE (run, date, book, decision, symbol)
                     = (bulk.run, bulk.date, bulk.book, bulk.decision, {_item(0)})) END,
             {_item(4)}, {_item(5)}, run, decision
-        FROM log_outranked AS bulk LEFT JOIN log_outranked_moves USING (run, date, book, decision, part),
+        FROM log_outranked AS bulk
+            LEFT JOIN log_outranked_moves USING (run, date, book, decision, part),
             json_each(names)""",
     "days": f"""
         SELECT book, date, coalesce(status, 'no_decision') AS status, trades,

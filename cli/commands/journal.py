@@ -15,11 +15,12 @@ from ..options import (
     JournalOption,
     RunOption,
     ToOption,
-    journal_path,
     parse_date,
     read_run,
 )
 from ..output import console, print_cursor
+lazy from ...report.why import explain
+lazy from ..summary import print_summary
 
 app = group("journal", "Query the journal.", RESULTS)
 
@@ -54,7 +55,7 @@ def _add_view_command(view: str, summary: str, table_columns: str) -> None:
         run: RunOption = None,
         config: ConfigOption = None,
     ) -> None:
-        with read_run(journal_path(journal, config), run) as reader:
+        with read_run(journal, config, run) as reader:
             print_cursor(reader.view(view, book, first, last), form, table_columns.split())
 
 
@@ -67,17 +68,9 @@ def runs(
     journal: JournalOption = None, form: FormatOption = Format.TABLE, config: ConfigOption = None
 ) -> None:
     """Every run, with its settings, code version and data fingerprint."""
-    with read_run(journal_path(journal, config), None) as reader:
-        shown = [
-            "run",
-            "mode",
-            "first_date",
-            "last_date",
-            "books",
-            "code_version",
-            "data_fingerprint",
-        ]
-        print_cursor(reader.query("SELECT * FROM runs"), form, shown)
+    with read_run(journal, config) as reader:
+        shown = "run mode first_date last_date books code_version data_fingerprint"
+        print_cursor(reader.query("SELECT * FROM runs"), form, shown.split())
 
 
 @app.command()
@@ -85,9 +78,7 @@ def summary(
     journal: JournalOption = None, run: RunOption = None, config: ConfigOption = None
 ) -> None:
     """The summary that a replay ends with."""
-    from ..summary import print_summary
-
-    with read_run(journal_path(journal, config), run) as reader:
+    with read_run(journal, config, run) as reader:
         print_summary(reader)
 
 
@@ -101,9 +92,7 @@ def why(
     config: ConfigOption = None,
 ) -> None:
     """Follow one name through one day, from its rank to its last paisa."""
-    from ...report.why import explain
-
-    with read_run(journal_path(journal, config), run) as reader:
+    with read_run(journal, config, run) as reader:
         for name, lines in explain(reader, symbol, day, book).items():
             console().print(f"{name}: {symbol} on {day}", style="bold")
             console().print("\n".join(f"  {line}" for line in lines))
@@ -117,5 +106,5 @@ def sql(
     config: ConfigOption = None,
 ) -> None:
     """Run one read-only SQL query."""
-    with read_run(journal_path(journal, config), None) as reader, reader.users_query(query) as rows:
+    with read_run(journal, config) as reader, reader.users_query(query) as rows:
         print_cursor(rows, form)

@@ -9,11 +9,12 @@ from ..options import (
     FormatOption,
     JournalOption,
     RunOption,
-    home_for,
     journal_path,
     read_run,
 )
 from ..output import console, print_rows
+lazy from ...daemon.home import home_for
+lazy from ...evaluation.verdict import Verdict, verdicts
 
 SHOWN = ("book", "days", "net", "net_bps", "low_bps", "high_bps", "verdict", "evidence")
 
@@ -26,11 +27,9 @@ def verdict(
     config: ConfigOption = None,
 ) -> None:
     """Say whether each book pays, loses or is unproven. It is safe to ask every day."""
-    from ...evaluation.verdict import Verdict, verdicts
-
     journal = journal_path(journal, config)
     home = home_for(journal, config)
-    with read_run(journal, run) as reader:
+    with read_run(journal, config, run) as reader:
         books = verdicts(reader, home)
     rows = [
         [" ".join(cell) if isinstance(cell, list) else cell for cell in astuple(b)] for b in books

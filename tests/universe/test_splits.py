@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -160,7 +160,9 @@ def test_ten_carried_shares_with_a_stop_at_950_become_fifty_with_a_stop_at_190(t
     def held_and_stop():
         held = engine.positions()
         away = Distances(*held.barriers_from_terms(0).T)
-        return held.held.item(), stop_level(held.anchor, held.best, held.liquidity.tick, away).item()
+        return held.held.item(), stop_level(
+            held.anchor, held.best, held.liquidity.tick, away
+        ).item()
 
     assert held_and_stop() == (10, pytest.approx(950))
     records = []
@@ -205,6 +207,7 @@ def test_a_position_that_meets_an_unexplained_jump_raises_the_alarm(replayed):
     assert journal.one("SELECT * FROM alarms WHERE kind = 'price_jump'")["subject"] == "A"
 
 
+@example(shares=30, ratio=(10, 1), side="long", sold_before=3)
 @given(
     shares=st.integers(1, 300),
     ratio=st.sampled_from([(1, 5), (2, 3), (3, 4), (7, 9), (10, 1)]),
