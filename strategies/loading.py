@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -22,6 +23,13 @@ from .fade import Fade
 from .hold import Hold
 from .momentum import Momentum
 from .random_picks import RandomPicks
+lazy from ..models.registry import Registry
+lazy from ..models.state.model import StateModel
+lazy from ..models.state.spec import KIND
+lazy from .blend import Blend
+lazy from .daily_models import with_daily_model
+lazy from .state import State
+lazy from .with_path_forecast import WithPathForecast
 
 BUILT_IN: dict[str, type] = {
     "fade": Fade,
@@ -48,9 +56,8 @@ def load_book(name: str, settings: BookSettings, folder: Path, home: Path) -> Lo
             strategy, source, model = _with_model(settings, folder, home)
             settings = settings.model_copy(update={"model": model})
         elif settings.strategy in DAILY_MODEL_STRATEGIES:
-            from .daily_models import with_daily_model
-
-            strategy, source, settings = with_daily_model(settings, home)
+            strategy, settings = with_daily_model(settings, home)
+            source = _source(type(strategy))
         elif settings.model:
             raise InputError(
                 f"'{settings.strategy}' uses no model. Remove model, or set strategy to "
@@ -68,16 +75,14 @@ def load_book(name: str, settings: BookSettings, folder: Path, home: Path) -> Lo
     spec = book_spec(name, settings, _version(settings, type(strategy), source), strategy)
     if not settings.paths:
         return LoadedBook(spec, strategy)
-    from .fanned import WithPathForecast
-
     try:
-        fanned = WithPathForecast(strategy, settings, home)
+        wrapped = WithPathForecast(strategy, settings, home)
     except InputError as error:
         raise InputError(f"books.{name}.paths: {error}") from None
-    version = _version(fanned.settings, type(strategy), source + _source(WithPathForecast))
-    minutes = max(spec.lookback_minutes, fanned.lookback_minutes)
-    spec = replace(spec, settings=fanned.settings, version=version, lookback_minutes=minutes)
-    return LoadedBook(spec, fanned)
+    version = _version(wrapped.settings, type(strategy), source + _source(WithPathForecast))
+    minutes = max(spec.lookback_minutes, wrapped.lookback_minutes)
+    spec = replace(spec, settings=wrapped.settings, version=version, lookback_minutes=minutes)
+    return LoadedBook(spec, wrapped)
 
 
 def describe_failure(error: BaseException) -> str:
@@ -99,12 +104,6 @@ def _build(
 
 
 def _with_model(settings: BookSettings, folder: Path, home: Path) -> tuple[Strategy, bytes, str]:
-    from ..models.registry import Registry
-    from ..models.state.model import StateModel
-    from ..models.state.spec import KIND
-    from .blend import Blend
-    from .state import State
-
     if not settings.model:
         raise InputError(
             f'\'{settings.strategy}\' needs a model. Add model = "NAME" or model = "champion"; '
@@ -128,7 +127,9 @@ def _with_model(settings: BookSettings, folder: Path, home: Path) -> tuple[Strat
 
 
 def _source(kind: type) -> bytes:
-    return Path(inspect.getfile(kind)).read_bytes()
+    # Stored versions were hashed before this import moved. Undo the move, which changed no trade.
+    moved = rb"(from ..core.errors .*\n)?from ..core.market.bars (.*\n)"
+    return re.sub(moved, rb"from ..core.bars \2\1", Path(inspect.getfile(kind)).read_bytes())
 
 
 def _find_class(reference: str, folder: Path) -> tuple[type, bytes]:
