@@ -158,4 +158,5 @@ def definitions() -> dict[str, str]:
         "runs": RUNS,
         **{f"all_{name}": select for name, select in VIEWS.items()},
         **{name: f"SELECT * FROM all_{name} WHERE run = ({shown})" for name in VIEWS},
+        "forecasts": f"SELECT * FROM all_forecasts WHERE run = ({shown}) ORDER BY date, book, decision, rank",
     }
