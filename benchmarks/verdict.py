@@ -72,7 +72,7 @@ NULLS = {
 def as_series(nets, sizes=1, worst=DEVIATIONS):
     """A book of size 1 has a deviation of 100 bps, and assumes a worst day of `worst` of them."""
     days = np.zeros(len(nets), DAY)
-    days["date"] = np.datetime64("2000-01-01") + np.arange(len(nets))
+    days["date"] = np.datetime64("2000-01-01") + np.arange(len(nets), dtype="m8[D]")
     days["net"], days["size"] = DEVIATION_PAISE * np.asarray(nets), 100 * DEVIATION_PAISE * sizes
     days["risk"] = DEVIATION_PAISE * sizes * worst / DEVIATIONS
     return DailySeries(days, str(days["date"][-1]))

@@ -10,11 +10,7 @@ from ..core.validation import nearest
 from ..journal.book_record import book_records
 from ..journal.reader import Reader
 from .bandit import chance_of_best_arm
-from .resampling import (
-    FEWEST_DAYS,
-    chance_of_highest_mean,
-    confidence_set_p_values,
-)
+from .resampling import FEWEST_DAYS, chance_of_highest_mean, confidence_set_p_values
 from .series import side_by_side
 from .verdict import evidence_of, series_of
 

@@ -9,6 +9,7 @@ from .trials import Trials
 
 Answer = Literal["pays", "loses", "unproven"]
 LONGEST_WAIT_DAYS = 25_000
+FEWEST_DAYS_TO_PROJECT = 20
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,18 @@ class Finding:
             return "pays"
         return "loses" if self.profit.opposite().rules_out(0) else "unproven"
 
+    @property
+    def is_early(self) -> bool:
+        """So few days say nothing of what more days would be like."""
+        return len(self.series) < FEWEST_DAYS_TO_PROJECT
+
     def interval(self) -> tuple[float, float]:
         """Bound the true mean net. Nobody picks the unluckiest trial, so the top is not raised."""
         return self.profit.lower_bound(self.hurdle), -self.profit.opposite().lower_bound()
 
     def more_days(self) -> int | None:
         """Return how many more days like these an answer would take, if one is in sight."""
-        if self.answer != "unproven":
+        if self.is_early or self.answer != "unproven":
             return None
         bets, hurdle = [self.profit.opposite()], PROOF
         if self.series.net > 0:

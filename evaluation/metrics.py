@@ -8,11 +8,11 @@ from scipy.stats import binomtest
 
 from ..core.market.bars import BPS, RUPEE
 from ..journal.book_record import BookRecord
-from ..journal.reader import Reader
+from ..journal.reader import BOOK, Reader
 from .finding import Answer
 from .resampling import sharpe_interval
 from .series import DailySeries
-from .sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
+from .sharpe import DAYS_A_YEAR, annual_sharpe, deflated_sharpe
 from .slices import Placebo, Slice, slice_days, slice_forecasts, slice_trades
 from .verdict import Verdict, series_of
 
@@ -79,12 +79,10 @@ class Metrics:
 
 def book_metrics(journal: Reader, record: BookRecord, verdict: Verdict) -> Metrics:
     series = series_of(record)
-    nets, days_a_year = series["net"], DAYS_A_YEAR * len(series) / max(len(record.days), 1)
-    excess = daily_sharpe(series["excess"]) if series.is_long_overnight else None
-    sharpe, low, high, excess_sharpe = (
-        None if daily is None else daily * math.sqrt(days_a_year)
-        for daily in (daily_sharpe(nets), *(sharpe_interval(nets) or (None, None)), excess)
-    )
+    nets, days_run = series["net"], max(len(record.days), 1)
+    days_a_year, ends = DAYS_A_YEAR * len(series) / days_run, sharpe_interval(nets)
+    low, high = (daily * math.sqrt(days_a_year) for daily in ends) if ends else (None, None)
+    excess = annual_sharpe(series["excess"], days_run) if series.is_long_overnight else None
     profits = np.cumsum([0, *nets]) / RUPEE
     share = record.settings["margin_percent"] / 100
     margins = (day.margin_paise or day.peak_exposure_paise * share for day in record.days)
@@ -98,11 +96,11 @@ def book_metrics(journal: Reader, record: BookRecord, verdict: Verdict) -> Metri
         net=net,
         net_of_open_positions=float(nets.sum() - sum(day.net_paise for day in record.days)) / RUPEE,
         days_a_year=days_a_year,
-        sharpe=sharpe,
+        sharpe=annual_sharpe(nets, days_run),
         sharpe_low=low,
         sharpe_high=high,
         deflated_sharpe=deflated_sharpe(nets, verdict.trials),
-        excess_sharpe=excess_sharpe,
+        excess_sharpe=excess,
         trials=verdict.trials,
         max_drawdown=float((np.maximum.accumulate(profits) - profits).max()),
         worst_day=_worst_day(series),
@@ -128,8 +126,7 @@ def hit_rate(hits: int, count: int) -> HitRate | None:
 def _trade_hit_rate(journal: Reader, record: BookRecord) -> HitRate | None:
     dates = {day.date for day in record.days}
     trades = journal.query(
-        "SELECT exit_date, gross_paise > 0 FROM log_trades WHERE run = :run AND book = :book",
-        book=record.book,
+        f"SELECT exit_date, gross > 0 FROM all_trades WHERE {BOOK}", book=record.book
     )
     hits = [hit for date, hit in trades if date in dates]
     return hit_rate(sum(hits), len(hits))

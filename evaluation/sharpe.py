@@ -22,6 +22,12 @@ def daily_sharpe(returns: ArrayLike) -> float | None:
     return float(values.mean() / values.std(ddof=1))
 
 
+def annual_sharpe(returns: ArrayLike, days_run: int) -> float | None:
+    """Return the Sharpe a year of a book that had these returns on some of so many days."""
+    sharpe = daily_sharpe(returns)
+    return sharpe and sharpe * math.sqrt(DAYS_A_YEAR * np.size(returns) / days_run)
+
+
 def luckiest_sharpe(trials: int, variance: float) -> float:
     """Return the best Sharpe to expect of so many worthless trials, given how Sharpes vary."""
     if trials < 2:

@@ -1,7 +1,6 @@
 """A book's results cut by forecast, name, time and kind of trade, and against random picks."""
 
 import math
-import operator
 from bisect import bisect, bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -73,11 +72,10 @@ class _Cut:
 
     def __init__(self, in_paise: bool = True) -> None:
         self._in_paise = in_paise
-        self._days: dict[str, dict[str, list[float]]] = defaultdict(dict)
+        self._days: dict[str, dict[str, Floats]] = defaultdict(dict)
 
     def add(self, label: str, day: str, count: float, size: float, net: float, cost: float) -> None:
-        so_far = self._days[label].get(day, (0, 0, 0, 0))
-        self._days[label][day] = list(map(operator.add, so_far, (count, size, net, cost)))
+        self._days[label][day] = self._days[label].get(day, 0) + np.array([count, size, net, cost])
 
     def slices(self, labels: Iterable[str] = ()) -> list[Slice]:
         return [self._slice(label) for label in labels or sorted(self._days) if label in self._days]
@@ -101,7 +99,7 @@ def slice_forecasts(journal: Reader, record: BookRecord) -> ForecastSlices:
         tail = math.ceil(TAIL_SHARE * len(moves))
         groups = [(label, deciles == number, 1) for number, label in enumerate(DECILES)]
         groups += [(TAILS[0], places < tail, 1), (TAILS[1], places >= len(moves) - tail, -1)]
-        for label, members, side in groups:
+        for label, members, side in groups if len(moves) > 1 else ():  # one name has no order
             if count := (members := members & known).sum():
                 move, wall = (values[members].sum() / BPS for values in (moves, walls))
                 cut.add(label, day, count, count, side * move - wall, wall)
@@ -178,9 +176,8 @@ def _forecast_days(journal: Reader, record: BookRecord) -> Iterator[tuple[str, F
     for day in record.days:
         rows = journal.query(
             "SELECT score, move_bps, wall_bps, iif(action IN ('ordered', 'kept', 'resized'), "
-            "coalesce(json_extract(columns, '$.weight'), side), 0), action = 'ordered' "
-            "FROM log_ranked LEFT JOIN log_outcomes USING (run, date, book, symbol) "
-            f"WHERE {BOOK} AND date = :date ORDER BY rank",
+            "coalesce(json_extract(columns, '$.weight'), iif(side = 'long', 1, -1)), 0), "
+            f"action = 'ordered' FROM all_forecasts WHERE {BOOK} AND date = :date ORDER BY rank",
             date=day.date,
             book=record.book,
         )
@@ -194,7 +191,7 @@ def _regimes(journal: Reader) -> dict[str, str]:
     regimes = {}
     earlier: list[float] = []
     last = 0.0
-    days = "SELECT date, volatility_bps FROM log_market_days WHERE run = :run ORDER BY date"
+    days = "SELECT date, volatility_bps FROM all_market WHERE run = :run ORDER BY date"
     for day, volatility in journal.query(days):
         if len(earlier) >= REGIME_WARM_UP_DAYS:
             place = (bisect_left(earlier, last) + bisect(earlier, last)) / 2

@@ -100,7 +100,7 @@ def series_of(record: BookRecord) -> DailySeries:
 
 
 def evidence_of(journal: Reader) -> Evidence:
-    if journal.query("SELECT 1 FROM log_market_days WHERE run = :run AND synthetic").fetchone():
+    if journal.query("SELECT 1 FROM all_market WHERE run = :run AND synthetic").fetchone():
         return "synthetic"
     return "live" if _is_live(journal) else "replayed"
 
@@ -121,7 +121,7 @@ def _trial(record: BookRecord, kind: str = "") -> Trial:
 def _add_other_runs(journal: Reader, trials: Trials) -> None:
     """Count the journal's other runs, where the ledger lacks their series."""
     known = {v for trial in trials.numbered.values() if trial.series for v in trial.versions}
-    others = journal.query("SELECT run, book, version FROM log_books WHERE run != :run")
+    others = journal.query("SELECT run, book, version FROM all_books WHERE run != :run")
     for run, book in sorted({(run, book) for run, book, version in others if version not in known}):
         for record in every_version(Reader(journal.connection, run), [book])[0]:
             trials.add(_trial(record))
@@ -140,7 +140,7 @@ def _verdict(
     untradable = settings.get("product") != "futures" and any(d.short_weight for d in record.days)
     is_proof = evidence == "live" and settings["fills"] != "ideal"
     is_proof = is_proof and not (untradable or off_plan)
-    doubts = [hindsight.too_good(record), off_plan]
+    doubts = [_foresight(journal, record, series, evidence), off_plan]
     if series and evidence == "replayed":
         doubts.append(hindsight.only_survivors(journal, record))
 
@@ -168,6 +168,7 @@ def _verdict(
             "next_step": wording.next_step(finding, trials.count, _is_live(journal)),
         }
         notes = [
+            *filter(None, [hindsight.halted(journal, record)]),
             _describe_evidence(evidence, settings, trials.count, is_proof),
             wording.assumption(finding),
             *[wording.BENCHMARK] * series.is_long_overnight,
@@ -186,6 +187,17 @@ def _verdict(
         doubts=list(filter(None, doubts)),
         **figures,
     )
+
+
+def _foresight(
+    journal: Reader, record: BookRecord, series: DailySeries, evidence: Evidence
+) -> str | None:
+    """Return the most specific sign. A synthetic market's planted edge may be of any size."""
+    if doubt := hindsight.scores_too_good(record.days):
+        return doubt
+    if series.net > 0 and (doubt := hindsight.weights_too_good(journal, record)):
+        return doubt
+    return hindsight.result_too_good(series, len(record.days)) if evidence == "replayed" else None
 
 
 def _grade(
@@ -224,7 +236,7 @@ def _describe_evidence(
         "live": f"The days were live{' with realistic fills: forward proof' * is_proof}.",
     }[evidence]
     if settings["fills"] == "ideal":
-        sentence += " Ideal fills pay no spread or impact, and prove nothing about real trading."
+        sentence += f" {wording.IDEAL}"
     if trials > 1:
         sentence += f" The lower bound allows for this being the luckiest of {trials:,} trials."
     return sentence

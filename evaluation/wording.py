@@ -11,6 +11,7 @@ BENCHMARK = (
     "Its benchmark is every name that it could rank, held equally at its exposure and over the "
     "same hours. It pays only if it makes money and beats that too."
 )
+IDEAL = "Ideal fills pay no spread or impact, and prove nothing about real trading."
 UNTRADABLE = (
     "Untradable: it holds shares short overnight, which the cash market does not allow. Set "
     'product = "futures" to short them.'
@@ -40,6 +41,8 @@ def headline(finding: Finding, low: float, high: float) -> str:
     if more_days := finding.more_days():
         toward = "pays" if series.net > 0 else "loses"
         text += f" About {_roughly(more_days)} more like these would show it {toward}."
+    elif answer == "unproven" and finding.is_early:
+        text += " It is too early to say how long an answer would take."
     elif answer == "unproven":
         text += " At this rate no answer is in sight."
     return f"{answer.capitalize()}: {text}"
@@ -70,9 +73,10 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
             f"{-made / costs:.0%}, with fewer trades or cheaper names, or forecast that much more."
         )
     else:
-        more_days = finding.more_days()
-        wait = f"about {_roughly(more_days)} more" if more_days else "a steadier or larger edge"
-        text = f"Only the evidence is short: {before_costs}. It needs {wait}."
+        wait = "more days" if finding.is_early else "a steadier or larger edge"
+        if more_days := finding.more_days():
+            wait = f"about {_roughly(more_days)} more"
+        text = f"If the edge is real, only the evidence is short: {before_costs}. It needs {wait}."
     if is_live:
         return text
     text += " A live run escapes the count of trials" + f", now {trials:,}" * (trials > 1)

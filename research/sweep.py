@@ -14,6 +14,7 @@ from ..core.records import BookDay, Decision, MarketDay, Record
 from ..core.rules.market import Rules
 from ..core.trading.settings import BookSettings
 from ..daemon.settings import Settings
+from ..evaluation import hindsight, wording
 from ..evaluation.finding import Answer
 from ..evaluation.ledger import record_and_judge
 from ..evaluation.series import DailySeries
@@ -41,6 +42,7 @@ class Swept(NamedTuple):
     variants: dict[str, DailySeries]
     market: list[MarketDay]
     answers: dict[str, Answer]
+    doubts: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ def sweep(
     answers = {
         label: each.answer for label, each in record_and_judge(settings.home, trials).items()
     }
-    return Swept(results, done[0].market, answers)
+    doubts = {label: each for batch in done for label, each in batch.doubts.items()}
+    return Swept(results, done[0].market, answers, doubts)
 
 
 def _deal(books: dict[str, BookSpec]) -> list[dict[str, BookSpec]]:
@@ -133,7 +136,14 @@ def _replay_batch(batch: _Batch) -> Swept:
         label: DailySeries.of(days, setup.books[label].settings.worst_day_bps)
         for label, days in kept.books.items()
     }
-    return Swept(variants, kept.market, {})
+    is_real, doubts = not any(day.synthetic for day in kept.market), {}
+    for label, marks in kept.books.items():
+        foresight = hindsight.scores_too_good(marks)
+        if is_real and not foresight:
+            foresight = hindsight.result_too_good(variants[label], len(marks))
+        ideal = wording.IDEAL if setup.books[label].settings.fills == "ideal" else None
+        doubts[label] = list(filter(None, [foresight, ideal]))
+    return Swept(variants, kept.market, {}, doubts)
 
 
 class _DayRecorder(Recorder):

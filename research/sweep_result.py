@@ -10,7 +10,7 @@ from ..evaluation.ledger import read_trials
 from ..evaluation.overfitting import overfitting_probability, winners_ranks
 from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value
 from ..evaluation.series import side_by_side
-from ..evaluation.sharpe import DAYS_A_YEAR, daily_sharpe, deflated_sharpe
+from ..evaluation.sharpe import annual_sharpe, deflated_sharpe
 from ..evaluation.wording import plural
 from .results import Cell, Chart, Series, StudyResult, Table
 from .sweep import Swept
@@ -33,8 +33,7 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
     means = net_bps.mean(axis=0).tolist()
     rows: list[list[Cell]] = []
     for (label, series), mean in zip(swept.variants.items(), means, strict=True):
-        sharpe = daily_sharpe(traded := series["net"])
-        annual = sharpe and sharpe * (DAYS_A_YEAR * len(traded) / len(swept.market)) ** 0.5
+        annual = annual_sharpe(traded := series["net"], len(swept.market))
         figures = mean, annual, deflated_sharpe(traded, trials), series.net
         rows.append([label, len(traded), *figures, swept.answers[label]])
     # The best comes last, where a long table leaves it on the screen.
@@ -93,8 +92,8 @@ def _judge_profit(best_bps: float, p_value: float | None) -> str:
 def _verdict(swept: Swept, best: str) -> str:
     text = f"Its verdict is {swept.answers[best]}"
     if (excess_bps := swept.variants[best].excess_bps) is not None:
-        text += f", and it made {excess_bps:+.1f} bps a day over holding all of its names"
-    return f"{text}."
+        text += f", and it made {excess_bps:+z.1f} bps a day over holding all of its names"
+    return " ".join([f"{text}.", *swept.doubts[best]])
 
 
 def _judge_choice(pbo: float | None) -> str:

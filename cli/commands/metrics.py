@@ -70,9 +70,10 @@ def metrics(
 
 def _print_book(book: Metrics, verdict: Verdict) -> None:
     from ...evaluation.slices import Slice
+    from ...evaluation.wording import plural
 
     out = console()
-    out.print(f"{book.book}: traded on {book.days:,} {verdict.evidence} days", style="bold")
+    out.print(f"{book.book}: {plural(book.days, f'{verdict.evidence} day')}", style="bold")
     out.print("\n".join(f"  {line}" for line in (verdict.headline, *verdict.doubts)))
     out.print("  The figures below describe one look at these days. None of them is a verdict.")
     out.print("\n".join(f"  {label:<19}{text}" for label, text in _figures(book).items()))

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 from costwall.core.errors import InputError
-from costwall.evaluation.hindsight import too_good
+from costwall.evaluation.hindsight import scores_too_good, weights_too_good
 from costwall.evaluation.means import mean_of
+from costwall.journal.book_record import book_record
 from support import shared
 from support.daily_bars import daily_bars, random_walk, trading_days, weights
 from support.days import Day
-from support.journals import load_test_books, strategy_file
+from support.journals import Queries, load_test_books, strategy_file
+from support.nets import write_nets
 
 DATES = trading_days(date(2023, 1, 2), 160)
 INDEX = {"hold_days": 1, "product": "futures", "notional": 1e7}
@@ -90,7 +92,7 @@ def test_bigger_scores_before_bigger_moves_are_doubted_only_without_an_ic(ic, is
         SimpleNamespace(ic=ic, signal=score, top_move_bps=move, excess_paise=None)
         for score, move in zip(scores, scores + noise, strict=True)
     ]
-    assert bool(too_good(SimpleNamespace(days=days))) == is_doubted
+    assert bool(scores_too_good(days)) == is_doubted
 
 
 def test_scores_that_know_the_outcome_are_named(replayed, tmp_path):
@@ -115,13 +117,58 @@ def test_so_are_scores_for_one_name_that_set_only_its_size(replayed, tmp_path):
     assert "their correlation is 1.00" in journal.verdict().doubts[0]
 
 
+@pytest.mark.parametrize(
+    ("names", "match"), [(6, "across names"), (1, "from one decision to the next")]
+)
+def test_so_is_foresight_that_acts_through_weights_alone(replayed, tmp_path, names, match):
+    prices = walks(names, 90)
+    moves = np.diff(np.array(list(prices.values()))[:, 1:, 0]).T
+
+    def doubts(moves):
+        table = dict(zip(map(str, DATES), (1.0 + 4 * (moves > 0)).tolist(), strict=False))
+        weight = f"{table}.get(str(past.time.date()), [0] * {names})"
+        strategy = strategy_file(tmp_path, f"return Forecast(past.tick, {{'weight': {weight}}})")
+        days = daily_bars(DATES[:90], **prices)
+        journal = replayed(days, strategy=strategy, hold_days=1, product="futures", fills="ideal")
+        with journal.reader() as reader:
+            return journal.verdict().doubts, weights_too_good(reader, book_record(reader, "fade"))
+
+    (doubt,), _ = doubts(moves)
+    assert doubt.startswith("Its weights match") and match in doubt
+    assert doubts(moves[::-1]) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("mean_bps", "mode", "synthetic", "is_doubted"),
+    [
+        (20, "replay", False, True),
+        (8, "replay", False, False),
+        (20, "replay", True, False),
+        (20, "live", False, False),
+    ],
+)
+def test_so_is_a_result_too_good_for_real_prices(tmp_path, mean_bps, mode, synthetic, is_doubted):
+    nets = {"book": [mean_bps + 30.0, mean_bps - 30.0] * 60}
+    journal = Queries(write_nets(tmp_path / "j.sqlite", nets, {}, mode, synthetic))
+    assert ("Sharpe of 10.5 a year is too good" in str(journal.verdict().doubts)) == is_doubted
+    assert len(journal.verdict().doubts) == is_doubted
+
+
+@pytest.mark.parametrize("book", [{}, {"hold_days": 1, "stop_bps": 100}])
+def test_a_book_that_its_drawdown_has_stopped_is_told_so(replayed, book):
+    days = [Day({"A": 100}, day, seconds=300).price("A", "10:00", 95) for day in DATES[:5]]
+    stopped = replayed(days, max_drawdown=1000, **book).verdict().notes[0]
+    assert f"max_drawdown stopped its entries at its last decision, on {DATES[4]}" in stopped
+    assert "stopped" not in str(replayed(days, **book).verdict().notes)
+
+
 @pytest.mark.parametrize("hold_days", [10, 1000])
 def test_names_that_all_survive_are_named(replayed, tmp_path, hold_days):
     def doubts(prices, strategy="random"):
         days = daily_bars(DATES, **prices)
         return replayed(days, strategy=strategy, hold_days=hold_days, top=2).verdict().doubts
 
-    assert "All 6 names that it ranked survive" in doubts(prices := walks(6))[0]
+    assert "All 6 names in a sample of its rankings survive" in doubts(prices := walks(6))[0]
     assert not doubts(delisted := prices | {"N0": prices["N0"][:100] + [None] * 60})
     todays_members = strategy_file(tmp_path, "return {f'N{n}': n for n in range(1, 6)}")
     assert len(doubts(delisted, todays_members)) == (hold_days == 10)

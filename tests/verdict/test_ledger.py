@@ -91,7 +91,7 @@ def test_the_same_trades_against_another_benchmark_are_another_trial(replayed, t
 def test_a_shorter_run_does_not_take_the_place_of_a_trial_of_the_first_format(tmp_path):
     write_ledger(tmp_path, FIRST_FORMAT)
     days = np.ones(135, DAY)
-    days["date"] = np.datetime64("2024-01-01") + np.arange(135)
+    days["date"] = np.datetime64("2024-01-01") + np.arange(135, dtype="m8[D]")
     runs = (DailySeries(each, "2024-05-14") for each in (days[100:], days))
     assert record_trials(tmp_path, [Trial.of("c37cfcb77aff", "", "", run) for run in runs]) == [
         3,

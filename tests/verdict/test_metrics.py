@@ -69,7 +69,7 @@ def test_a_book_that_never_traded_has_no_figures(tmp_path, costwall):
     path = write_nets(tmp_path / "j.sqlite", {"idle": [None] * 3})
     book = measure(path, "idle")
     assert book.sharpe is book.worst_day is book.hit_rate is book.placebo is None
-    assert "idle: traded on 0 replayed days" in costwall("metrics", "--journal", path).stdout
+    assert "idle: 0 replayed days" in costwall("metrics", "--journal", path).stdout
 
 
 def test_figures_agree_with_the_journals_own_views(journal, costwall):

@@ -107,3 +107,9 @@ def test_a_file_that_a_strategy_reads_is_never_stale(tmp_path):
         (tmp_path / "sign").write_text(sign)
         nets.add(run(span, *axes).variants["strategy=signed.py:Signed top=1"].net)
     assert len(nets) == 2
+
+
+def test_the_best_variant_comes_with_its_doubts(tmp_path):
+    swept = run(market(tmp_path, 24, reversal=0.9), "top=1,2", "fills=ideal")
+    conclusion = sweep_result("fade", swept, tmp_path / "home").conclusion
+    assert "too well to be a forecast" in conclusion and "Ideal fills pay no spread" in conclusion

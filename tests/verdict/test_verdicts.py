@@ -71,13 +71,19 @@ def test_winning_on_small_days_and_losing_on_large_ones_is_judged_in_rupees(tmp_
     [
         (99.9, "The forecast is short by 14.6 bps a day: before costs of 4.6 bps it made -10.0"),
         (100.03, "The costs are 1.6 bps a day too high.*Cut them by 34%"),
-        (100.2, r"Only the evidence is short.*about \d+ days more"),
+        (100.2, "If the edge is real, only the evidence is short.*It needs more days"),
     ],
 )
 def test_an_answer_that_is_not_pays_says_what_is_short(replayed, price, advice):
     day = Day({"A": 100}, seconds=300).price("A", "10:00", price)
     next_step = replayed([day], fills="ideal", notional=500_000).verdict().next_step
     assert re.match(advice, next_step) and "A live run escapes the count of trials" in next_step
+
+
+def test_a_wait_is_not_projected_from_a_few_days(judge):
+    early, later = judge(days(10, 19)), judge(days(10, 20))
+    assert early.more_days is None and "too early to say" in early.headline
+    assert later.more_days > 0 and re.search(r"It needs about \d+ days more", later.next_step)
 
 
 def test_small_steady_gains_do_not_pay_before_a_loss_could_have_shown(judge):
@@ -206,6 +212,7 @@ def test_compare_ranks_by_money_and_not_by_winning_days(tmp_path, costwall):
     assert [book["in_set"] for book in (rich, idle, often)] == [True, False, False]
     assert (rich["book"], idle["net_bps"]) == ("rich", 0)
     assert rich["chance_best"] > 0.99 and often["chance_wins_most"] > rich["chance_wins_most"]
+    assert idle["chance_wins_most"] == 0
 
 
 @pytest.mark.parametrize("nets", [[100.0] * 5, [None] * 5])
