@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 # Yahoo's endings for currencies, futures and coins, and the markets that close after India's.
-LATE_ENDINGS = ("=X", "=F", "-USD", "-INR", "^VIX", ".NYB")
+LATE_ENDINGS = ("=X", "=F", "-USD", "-INR", ".NYB")
 LATE_NAMES = frozenset(
     {
         *("GSPC", "SPX", "SP500", "SANDP500", "US500", "SPY", "DJI", "DJIA", "DOW", "DOWJONES"),
@@ -13,19 +13,9 @@ LATE_NAMES = frozenset(
         *("US10Y", "EEM", "INDA", "GSPTSE", "BVSP", "MXX", "GIFTNIFTY", "SGXNIFTY"),
         *("FTSE", "FTSE100", "GDAXI", "DAX", "FCHI", "CAC40", "STOXX", "STOXX50E", "N100"),
         *("USDINR", "EURINR", "GBPINR", "JPYINR", "EURUSD", "GBPUSD", "USDJPY", "DXY"),
-        *(
-            "CRUDE",
-            "CRUDEOIL",
-            "WTI",
-            "BRENT",
-            "BRENTOIL",
-            "GOLD",
-            "SPX500",
-            "DOW30",
-            "XAUUSD",
-            "XAGUSD",
-            "BTCUSD",
-        ),
+        *("CRUDE", "CRUDEOIL", "WTI", "BRENT", "BRENTOIL", "GOLD", "SPX500", "DOW30", "XAUUSD"),
+        *("XAGUSD", "BTCUSD"),
+        "VIX",  # it could be India's, but hiding that for a day is the safer mistake
     }
 )
 

@@ -59,7 +59,9 @@ def test_an_index_whose_opens_repeat_its_closes_is_stale_but_no_share_is(replaye
     assert fills == {"A": bars[13][0], "NIFTY": bars[13][1]}
 
 
-@pytest.mark.parametrize("symbol", ["^GSPC", "SPX", "INR=X", "CL=F", "S&P 500", "GOLD", "BTC-USD"])
+@pytest.mark.parametrize(
+    "symbol", ["^GSPC", "SPX", "INR=X", "CL=F", "S&P 500", "GOLD", "BTC-USD", "VIX", "^VIX"]
+)
 def test_a_known_foreign_series_is_hidden_until_it_has_closed(replayed, tmp_path, symbol):
     days = daily_bars(DATES[:4], A=100, **{symbol: [10, 11, 12, 13]})
     body = "return np.full(len(past.symbols), np.nanmax(past.series['close']))"
