@@ -8,6 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import (
+    stdtr,
+    stdtrit,  # slow to import, and the verdict needs only the error
+)
 
 FEWEST_DAYS_FOR_PERSISTENCE = 20
 
@@ -24,8 +28,6 @@ class Mean(NamedTuple):
     @property
     def reach(self) -> float:
         """Half the width of Student's interval."""
-        from scipy.special import stdtrit  # slow to import, and the verdict needs only the error
-
         return float(stdtrit(self.days - 1, (1 + self.level) / 2)) * self.error
 
     @property
@@ -39,8 +41,6 @@ class Mean(NamedTuple):
     @property
     def p_value(self) -> float:
         """The chance of so high a mean if the true one is zero."""
-        from scipy.special import stdtr
-
         return float(stdtr(self.days - 1, -self.value / self.error)) if self.error else math.nan
 
     @property

@@ -21,6 +21,7 @@ lazy from ...daemon.home import home_for
 lazy from ...evaluation.metrics import Metrics, book_metrics
 lazy from ...evaluation.slices import Slice
 lazy from ...evaluation.verdict import Verdict, verdicts
+lazy from ...evaluation.wording import plural
 lazy from ...journal.book_record import book_record
 
 SLICES = {
@@ -66,7 +67,7 @@ def metrics(
 
 def _print_book(book: Metrics, verdict: Verdict) -> None:
     out = console()
-    out.print(f"{book.book}: traded on {book.days:,} {verdict.evidence} days", style="bold")
+    out.print(f"{book.book}: {plural(book.days, f'{verdict.evidence} day')}", style="bold")
     out.print("\n".join(f"  {line}" for line in (verdict.headline, *verdict.doubts)))
     out.print("  The figures below describe one look at these days. None of them is a verdict.")
     out.print("\n".join(f"  {label:<19}{text}" for label, text in _figures(book).items()))

@@ -3,20 +3,27 @@
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from typer import Option
+lazy from pydantic import ValidationError
 
 from ..app import study
 from ..options import ConfigOption, FromOption, ToOption
 from ..reading import History, reads_history
+lazy from ...core.validation import Section, explain
+lazy from ...daemon.settings import load_settings
+lazy from ...journal.reader import check_range
+lazy from ...replay.source import read_days
+lazy from ...research.execution.capacity import Ladders, study_capacity
+lazy from ...research.execution.costs import study_costs
+lazy from ...research.execution.exit_rules import GridSettings
+lazy from ...research.execution.exits import study_exits
+lazy from ...research.execution.subject import Subject
+lazy from ...research.results import StudyResult
+lazy from ..output import progress_bar
+lazy from ..studies import print_and_save
 
-if TYPE_CHECKING:
-    from ...core.validation import Section
-    from ...research.execution.subject import Subject
-    from ...research.results import StudyResult
-
-Lists = TypeVar("Lists", bound="Section")
 GRID = "A grid of your own, in place of the usual 100 rules"
 
 StudiedBook = Annotated[
@@ -46,9 +53,6 @@ def exits(
     ] = "sigmas",
 ) -> None:
     """Choose an exit rule on earlier days, and grade it on later ones."""
-    from ...research.execution.exit_rules import GridSettings
-    from ...research.execution.exits import study_exits
-
     barriers = {"stop": stop, "target": target, "trail": trail, "breakeven": breakeven}
     grid = _parse(GridSettings, barriers | {"hold_minutes": hold_minutes}, unit=unit)
     _run(lambda subject: study_exits(subject, grid), history, book, config, first, last)
@@ -64,8 +68,6 @@ def costs(
     last: ToOption = None,
 ) -> None:
     """Compare crossing with resting, brokers, a late entry, and the model with real quotes."""
-    from ...research.execution.costs import study_costs
-
     _run(study_costs, history, book, config, first, last)
 
 
@@ -81,17 +83,13 @@ def capacity(
     top: Annotated[list[str] | None, _values("Picks a day to try.", None)] = None,
 ) -> None:
     """Find the order size, and the number of picks, at which the edge ends."""
-    from ...research.execution.capacity import Ladders, study_capacity
-
     ladders = _parse(Ladders, {"size": size, "top": top})
     _run(lambda subject: study_capacity(subject, ladders), history, book, config, first, last)
 
 
-def _parse(model: type[Lists], lists: dict[str, list[str] | None], **others: str) -> Lists:
-    from pydantic import ValidationError
-
-    from ...core.validation import explain
-
+def _parse[Lists: Section](
+    model: type[Lists], lists: dict[str, list[str] | None], **others: str
+) -> Lists:
     values = {key: ",".join(texts).split(",") for key, texts in lists.items() if texts}
     try:
         return model.model_validate({**values, **others})
@@ -107,13 +105,6 @@ def _run(
     first: date | None,
     last: date | None,
 ) -> None:
-    from ...daemon.settings import load_settings
-    from ...journal.reader import check_range
-    from ...replay.source import read_days
-    from ...research.execution.subject import Subject
-    from ..output import progress_bar
-    from ..studies import print_and_save
-
     check_range(first, last)
     settings = load_settings(config)
     name, paths = settings.choose_book(book), history.paths(settings.home)

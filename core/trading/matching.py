@@ -50,7 +50,7 @@ class Matcher:
                 self._meet(rows, bars)
 
     def _pass_quiet_bars(self, start: int, end: int) -> int:
-        """With no order out, only prices move until a barrier or a first bar. Return when that is."""
+        """With no order out, only prices move until a barrier or a day's first bar: say when."""
         market, positions = self._context.market, self._context.positions
         if not len(rows := positions.is_open.nonzero()[0]):
             return end

@@ -11,6 +11,10 @@ from ...core.rules.market import Rules
 from ...replay.reading.options import ReadOptions
 from ...runner.loading import LoadedBooks
 from ...runner.loop import Recorder
+lazy from ...replay.replaying import (  # Arrow is large, and most starts do not need it
+    play,
+    read_for,
+)
 
 WARM_UP_DAYS = 250
 
@@ -22,8 +26,6 @@ def is_cold(engine: Engine) -> bool:
 
 
 def warm_up(paths: Sequence[Path], loaded: LoadedBooks, before: date) -> WarmUp:
-    from ...replay.replaying import play, read_for  # Arrow is large, and most starts do not need it
-
     rules = Rules(loaded.rules.tables, early_days=not loaded.configure.intraday_books)
     first, last = rules.trading_days_before(before, WARM_UP_DAYS), before - timedelta(days=1)
     days = read_for(loaded, paths, ReadOptions(), first, last)

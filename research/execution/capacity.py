@@ -50,7 +50,7 @@ def study_capacity(subject: Subject, ladders: Ladders) -> StudyResult:
     sums = {step: tally[label] for step, label in labels.items()}
     if not any(each.trades.any() for each in sums.values()):
         raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
-    trials = (replay.trial(label, "capacity", subject.name) for label in labels.values())
+    trials = (replay.trial(label, "capacity", label) for label in labels.values())
     numbers = record_trials(subject.settings.home, trials)
 
     sized, topped = [sums[step] for step in by_size], [sums[step] for step in by_top]
@@ -59,7 +59,7 @@ def study_capacity(subject: Subject, ladders: Ladders) -> StudyResult:
         study="capacity",
         subject=subject.name,
         data=replay.data,
-        conclusion=_conclusion(sizes, sized, coefficient),
+        conclusion=replay.qualified(_conclusion(sizes, sized, coefficient)),
         trials=len(set(numbers) - {0}),
         tables=[
             _table(f"By order size, top {book.top}", "order Rs", sizes, sized, coefficient),

@@ -86,16 +86,17 @@ def study_costs(subject: Subject) -> StudyResult:
         return StudyResult("costs", subject.name, replay.data, conclusion, 0, tables)
 
     tally.add_open(replay.still_open)
-    trials = {label: replay.trial(label, "costs", subject.name) for label in books}
+    trials = {label: replay.trial(label, "costs", f"{subject.name}: {label}") for label in books}
     later = tally[LATER].series(tally.dates, replay.series[CROSSING])
-    trials[LATER] = Trial.of(f"{replay.versions[CROSSING]}: {LATER}", "costs", subject.name, later)
+    version, name = f"{replay.versions[CROSSING]}: {LATER}", f"{subject.name}: {LATER}"
+    trials[LATER] = Trial.of(version, "costs", name, later)
     answers = record_and_judge(subject.settings.home, trials)
     coefficient = book.impact_coefficient
     return StudyResult(
         study="costs",
         subject=subject.name,
         data=replay.data,
-        conclusion=_conclusion(tally, answers),
+        conclusion=replay.qualified(_conclusion(tally, answers)),
         trials=len({number for number, _ in answers.values()} - {0}),
         tables=[
             _styles_table(measures, coefficient),

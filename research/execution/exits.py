@@ -60,7 +60,9 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
     names, sums = list(map(describe, rules)), [sums_of(tally, rule) for rule in rules]
     version, clock = replay.versions[subject.name], replay.series[subject.name]
     trials = [
-        Trial.of(f"{version}: {name}", "exits", subject.name, each.series(dates, clock))
+        Trial.of(
+            f"{version}: {name}", "exits", f"{subject.name}: {name}", each.series(dates, clock)
+        )
         if rule
         else replay.trial(subject.name, "exits", subject.name)
         for rule, name, each in zip(rules, names, sums, strict=True)
@@ -86,7 +88,7 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
         study="exits",
         subject=subject.name,
         data=replay.data,
-        conclusion=_conclusion(ranked[0], graded[0], len(rules), perfect),
+        conclusion=replay.qualified(_conclusion(ranked[0], graded[0], len(rules), perfect)),
         trials=len(set(numbers) - {0}),
         tables=[
             _rules_table(shown, subject.book.impact_coefficient, note),

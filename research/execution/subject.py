@@ -19,6 +19,7 @@ from ...core.trading.positions import Positions
 from ...core.trading.settings import BookSettings, Variant
 from ...core.trading.targets import Targets
 from ...daemon.settings import Settings
+from ...evaluation.hindsight import foresight
 from ...evaluation.series import DailySeries
 from ...evaluation.trials import Trial
 from ...replay.replaying import play
@@ -50,9 +51,14 @@ class Replay:
     why_no_trade: str
     series: dict[str, DailySeries]
     still_open: Positions
+    doubt: str | None
+    """Set if the forecast is too good to be one."""
 
     def trial(self, label: str, kind: str, name: str) -> Trial:
         return Trial.of(self.versions[label], kind, name, self.series[label])
+
+    def qualified(self, conclusion: str) -> str:
+        return f"{conclusion} {self.doubt}" if self.doubt else conclusion
 
 
 @dataclass(frozen=True)
@@ -101,16 +107,18 @@ class Subject:
         kind = "synthetic " if any(day.synthetic for day in days) else ""
         names, lengths = max(day.names for day in days), {day.bar_seconds or 0 for day in days}
         causes = [cause for cause, _ in watcher.causes.most_common(1)]
+        series = {
+            label: DailySeries.of(watcher.book_days[label], self.book.worst_day_bps)
+            for label in books
+        }
         return Replay(
             {label: spec.version for label, spec in loaded.configure.books.items()},
             f"{days[0].date} to {days[-1].date}, {names:,} {kind}names, "
             f"{'/'.join(map(str, sorted(lengths)))}-second bars",
             f"Book {self.name} closed no trade" + "".join(f": {cause}" for cause in causes),
-            {
-                label: DailySeries.of(watcher.book_days[label], self.book.worst_day_bps)
-                for label in books
-            },
+            series,
             engine.positions(),
+            foresight(watcher.book_days[first], series[first], is_real=not kind),
         )
 
 

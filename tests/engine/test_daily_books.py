@@ -200,11 +200,11 @@ def test_before_the_rules_the_datas_own_days_are_the_calendar(replayed):
 
 
 def test_a_strategy_sees_today_and_its_series_but_no_later_close(tmp_path):
-    declared = {"lookback_days": 3, "series": ["VIX", "SPX", "NONE"], "closes_later": ["SPX"]}
+    declared = {"lookback_days": 3, "series": ["INDIAVIX", "SPX", "NONE"], "closes_later": ["SPX"]}
     body = "self.past = past; return past.tick"
     strategy = strategy_file(tmp_path, body, **declared)
     loaded = load_test_books(tmp_path, strategy=strategy, hold_days=1, symbols=["a"])
-    prices = {"A": [10, 11, 12, 13], "B": 5, "VIX": [1, 10, None, 20], "SPX": [5, 6, 7, 8]}
+    prices = {"A": [10, 11, 12, 13], "B": 5, "INDIAVIX": [1, 10, None, 20], "SPX": [5, 6, 7, 8]}
     play_days(daily_bars(JANUARY[:4], **prices), loaded)
     past, nan = loaded.strategies["fade"].past, np.nan
     assert (past.symbols, past.days) == (("A",), tuple(JANUARY[1:4]))
@@ -213,16 +213,16 @@ def test_a_strategy_sees_today_and_its_series_but_no_later_close(tmp_path):
 
 
 def test_a_stale_input_blocks_entry_and_not_exit(replayed, tmp_path):
-    declared = {"lookback_days": 2, "series": ["VIX"], "fresh_days": {"VIX": 1}}
+    declared = {"lookback_days": 2, "series": ["INDIAVIX"], "fresh_days": {"INDIAVIX": 1}}
     strategy = weights(tmp_path, [1] * 5, JANUARY, **declared)
-    days = daily_bars(JANUARY[:8], A=100, VIX=[None, None, 12, 12, *[None] * 4])
+    days = daily_bars(JANUARY[:8], A=100, INDIAVIX=[None, None, 12, 12, *[None] * 4])
     journal = replayed(days, strategy=strategy, hold_days=4)
     assert journal.tuples(ORDERS) == [
         (DATES[3], "buy", 2500, "entry"),
         (DATES[7], "sell", 2500, "rebalance"),
     ]
     alarms = journal.tuples("SELECT date, kind, subject FROM alarms")
-    assert alarms == [(DATES[day], "stale_input", "VIX") for day in (1, 6)]
+    assert alarms == [(DATES[day], "stale_input", "INDIAVIX") for day in (1, 6)]
 
 
 def test_a_long_lookback_carries_only_what_is_declared(tmp_path):
@@ -249,9 +249,9 @@ def test_a_key_of_the_other_kind_of_book_is_refused(keys):
 @pytest.mark.parametrize(
     "declared",
     [
-        {"series": "VIX"},
+        {"series": "INDIAVIX"},
         {"closes_later": ["SPX"]},
-        {"fresh_days": {"VIX": 1}},
+        {"fresh_days": {"INDIAVIX": 1}},
         {"series": ["SPX"], "closes_later": ["SPX"], "fresh_days": {"SPX": 0}},
     ],
 )

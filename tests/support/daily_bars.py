@@ -10,7 +10,7 @@ from costwall.core.times import SECONDS_PER_DAY, instant
 
 from .journals import strategy_file
 
-NO_VOLUME = ("NIFTY", "VIX", "SPX")
+NO_VOLUME = ("NIFTY", "INDIAVIX", "SPX")
 
 
 def trading_days(first, count):
@@ -28,7 +28,7 @@ def daily_bars(days, **prices):
         for symbol, values in sorted(prices.items()):
             if (price := values if np.isscalar(values) else values[row]) is not None:
                 open_, close = price if isinstance(price, tuple) else (price, price)
-                reach = 0 if symbol in ("VIX", "SPX") else 0.5
+                reach = 0 if symbol in ("INDIAVIX", "SPX") else 0.5
                 high, low = max(open_, close) + reach, min(open_, close) - reach
                 bars[symbol] = open_, high, low, close, 0 if symbol in NO_VOLUME else 1e7
         values = np.array(list(bars.values()), float).T[:, None].copy()
