@@ -140,7 +140,7 @@ class Fill(NamedTuple):
 
 
 class Adjustment(NamedTuple):
-    """A split or bonus in a position. Shares are signed, and cash stands in for part of one."""
+    """A dividend, or a position restated in new shares. Shares are signed, and cash stands in for part of one."""
 
     date: str
     book: str
@@ -151,6 +151,7 @@ class Adjustment(NamedTuple):
     shares_before: int
     shares_after: int
     cash_paise: int
+    cause: str
 
 
 class ClosedTrade(NamedTuple):
@@ -199,6 +200,8 @@ class ClosedTrade(NamedTuple):
     worst_bps: float
     worst_time: int
     path: str
+    dividends_paise: int
+    """They are part of gross."""
 
 
 class BookDay(NamedTuple):
@@ -251,6 +254,7 @@ ENGINE_ALARMS = (
     "limit",
     "missed_decision",
     "not_exited",
+    "not_trading",
     "price_jump",
     "stale_input",
 )

@@ -167,3 +167,22 @@ CREATE TABLE log_trades (
 ) STRICT, WITHOUT ROWID;
 INSERT INTO log_trades SELECT * FROM old_trades;
 DROP TABLE old_trades;
+ALTER TABLE log_trades ADD COLUMN dividends_paise INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE log_adjustments RENAME TO old_adjustments;
+CREATE TABLE log_adjustments (
+    run INTEGER NOT NULL REFERENCES log_runs,
+    date TEXT NOT NULL,
+    book TEXT NOT NULL,
+    symbol TEXT NOT NULL,
+    trade_id TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    ratio REAL NOT NULL,
+    shares_before INTEGER NOT NULL,
+    shares_after INTEGER NOT NULL,
+    cash_paise INTEGER NOT NULL,
+    cause TEXT NOT NULL
+) STRICT;
+CREATE INDEX log_adjustments_by_date ON log_adjustments (run, date);
+INSERT INTO log_adjustments SELECT *, 'split' FROM old_adjustments;
+DROP TABLE old_adjustments;

@@ -50,7 +50,8 @@ VIEWS = {
             best_bps > wall_bps AS cleared_wall,
             CASE WHEN best_bps > 1e-6 THEN 1e4 * gross_paise / entry_value_paise / best_bps END
                 AS share_kept,
-            spread_source, volatility_bps, turnover, exit_date, trade_id, path, run
+            spread_source, volatility_bps, turnover, exit_date, trade_id, path, run,
+            {_rupees("dividends")}
         FROM log_trades""",
     "forecasts": f"""
         SELECT book, date, symbol, score, rank, {_side("side", "long", "short")}, action,
@@ -108,7 +109,7 @@ VIEWS = {
         GROUP BY run, trade_id HAVING sum(shares) != 0""",
     "adjustments": f"""
         SELECT book, date, symbol, {_time("time")}, ratio, shares_before, shares_after,
-            {_rupees("cash")}, trade_id, run
+            {_rupees("cash")}, trade_id, run, cause
         FROM log_adjustments""",
     "skipped": """
         SELECT book, date, symbol, 'ranking' AS stage, reason, run FROM log_unranked

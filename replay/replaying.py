@@ -33,6 +33,7 @@ from ..runner.clocks import DataClock
 from ..runner.forecasting import forecast
 from ..runner.loading import LoadedBooks, code_version
 from ..runner.loop import Delivery, NeedsForecast, Recorder, Runner
+from .dividends import DividendsAsPriced
 from .reading.options import ReadOptions
 from .source import holds_daily_bars, read_daily, read_days
 
@@ -94,13 +95,20 @@ def play(
     days: Iterable[DayBars], loaded: LoadedBooks, recorder: Recorder, first: date | None = None
 ) -> Engine:
     """Trade the days from `first` on, after warming up on those before it."""
-    adjusted_through: dict[date, dict[str, date]] = {}
+    coming: dict[date, DayBars] = {}
+    dividends = DividendsAsPriced()
 
     def listing_for(day: date) -> Listing:
-        return replace(loaded.listing_for(day), adjusted_through=adjusted_through.pop(day, {}))
+        listing = loaded.listing_for(day)
+        if not (bars := coming.pop(day, None)):
+            return listing
+        priced = dividends.on(bars, listing)
+        return replace(listing, adjusted_through=bars.adjusted_through, dividends=priced)
 
     def deliver(day: DayBars) -> Delivery:
-        adjusted_through[day.day] = day.adjusted_through
+        for earlier in list(coming)[:-1]:  # it was never opened
+            coming.pop(earlier, None)
+        coming[day.day] = day
         if not is_daily(day):
             return _delivery(day, loaded.rules, first, engine.idle_rows)
         if intraday_books := loaded.configure.intraday_books:

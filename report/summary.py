@@ -43,6 +43,7 @@ def summarise_book(journal: Reader, book: str) -> BookSummary:
         *_book_notes(journal, book),
         *_absent_symbols(journal, book),
         *_marked_notes(totals),
+        *_night_notes(journal, book, totals.marked),
         *["These figures span every version of the book."] * (totals.versions > 1),
         *_holding_notes(journal, book),
     ]
@@ -129,6 +130,29 @@ def _marked_notes(totals: BookTotals) -> Iterator[str]:
         yield f"{note}."
 
 
+def _night_notes(journal: Reader, book: str, marked: float) -> Iterator[str]:
+    jumps = f"SELECT count(*) FROM all_adjustments WHERE {BOOK} AND cause = 'unexplained_jump'"
+    if count := journal.query(jumps, book=book).fetchone()[0]:
+        yield (
+            f"Holdings kept their value across {plural(count, 'jump')} that no list explains, as "
+            "for a split or a bad print. `costwall journal adjustments` lists them."
+        )
+    silent = f"'from ' || subject, count(*) FROM all_alarms WHERE {BOOK} AND kind = 'not_trading'"
+    if tally := _tally(journal, silent, book):
+        yield f"Silences, when a holding did not trade for a session or more: {tally}."
+    count, worth = journal.query(
+        f"""SELECT count(*), total(iif(side = 'sell', value, -value)) FROM all_fills
+        WHERE {BOOK} AND order_id IN (
+            SELECT order_id FROM all_orders WHERE {BOOK} AND reason = 'stopped_trading')""",
+        book=book,
+    ).fetchone()
+    if count:
+        yield (
+            f"Closed at the last price after they stopped trading: {plural(count, 'holding')}. If "
+            f"they were worth nothing, the book made Rs {marked - worth:+,.2f}."
+        )
+
+
 def _holding_notes(journal: Reader, book: str) -> Iterator[str]:
     shorts = f"SELECT max(short_weight) FROM all_days WHERE {BOOK}"
     if (is_short := journal.query(shorts, book=book).fetchone()[0]) is None:
@@ -145,6 +169,14 @@ def _holding_notes(journal: Reader, book: str) -> Iterator[str]:
         yield (
             f"Untradable in these sizes: no lot is known for {plural(without_lot, 'future')}, so "
             "single shares were traded. Add [[lots]] rows to the rules."
+        )
+    paid = f"SELECT count(*), total(cash) FROM all_adjustments WHERE {BOOK} AND cause = 'dividend'"
+    if (dividends := journal.query(paid, book=book).fetchone())[0]:
+        yield f"Dividends, which are part of gross: Rs {dividends[1]:+,.2f}."
+    elif not futures:
+        yield (
+            "No dividend was credited. Unless the prices hold them already, they are missing: "
+            "import NSE's corporate actions with `costwall universe import`."
         )
     if is_short and not futures:
         yield UNTRADABLE

@@ -41,13 +41,15 @@ def import_lists(
 ) -> None:
     """Recognise lists by their columns, and keep each under its date."""
     store = Universe(find_home(config))
+    found = read_lists(paths, ImportOptions(as_of or day_of(time.time()), index, date_order))
     rows = [
         (str(path), dated.kind, str(dated.as_of), len(dated.names), store.save(dated))
-        for path, dated in read_lists(
-            paths, ImportOptions(as_of or day_of(time.time()), index, date_order)
-        )
+        for path, dated, _ in found
     ]
     print_rows(("file", "list", "as_of", "names", "saved"), rows, form)
+    if unread := [row for each in found for row in each.unread]:
+        heading = "These dividends give no amount in rupees, so they are not paid:"
+        console(stderr=True).print("\n  ".join([heading, *unread]))
 
 
 @universe.command("list")

@@ -8,17 +8,19 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from .bars import Floats
 from .history import DaySummary
-from .listing import Action
+from .listing import Action, Dividend
 
 # No band lets a stock open more than 20% away, and a bonus of one for three takes off 25%.
 JUMP_RATIO = 1.3
+LEAST_FITTED = 0.09  # of the log price: an ordinary night could pass for a smaller action
+LARGE_DIVIDEND = 0.02  # of the price. Kite's history is adjusted for these
 UNCHANGED = Fraction(1)
 UNEXPLAINED, NO_RATIO = "unexplained_jump", "corporate_action"
 
@@ -47,18 +49,50 @@ class Gap(NamedTuple):
         """What earlier prices are divided by. Where no ratio serves, the gap itself stands in."""
         return self.close.price / self.open.price if self.fault else float(self.ratio)
 
+    def share_ratio(self, previous_session: date) -> Fraction:
+        """Return what one held share becomes, so that no bookkeeping changes the holder's wealth.
+
+        A jump between consecutive sessions is an action or a bad print. One across missing
+        sessions is real.
+        """
+        if self.fault == NO_RATIO or (self.fault and self.close.day >= previous_session):
+            return ratio_between(self.close.price, self.open.price)
+        return self.ratio
+
+    def dividend(self, dividends: Sequence[Dividend], previous_session: date) -> float:
+        """Return the rupees that are due on a share that was held at the close."""
+        if self.share_ratio(previous_session) != self.ratio:
+            return 0  # the holding keeps its whole value as it is
+        due = [each for each in dividends if self.close.day < each.ex_date <= self.open.day]
+        rupees = sum(each.rupees for each in due)
+        is_large = rupees >= LARGE_DIVIDEND * self.close.price
+        if is_large and any(each.may_be_in_prices for each in due):
+            fall = self.close.price - self.open.price * self.ratio
+            return rupees if fall > rupees / 2 else 0
+        return rupees
+
+
+def ratio_between(before: float, after: float) -> Fraction:
+    """Prices are decimals, so this is exact where a float's quotient would lose a share."""
+    return Fraction(f"{before:.12g}") / Fraction(f"{after:.12g}")
+
 
 def explain_gap(close: Seen, open_: Seen, actions: Sequence[Action]) -> Gap:
     ratio, fall = UNCHANGED, close.price / open_.price
     if not actions:  # nearly every night of every holding, and fractions are slow
         return Gap(close, open_, ratio, UNEXPLAINED if is_jump(fall) else "")
+    as_traded = UNCHANGED
     for action in actions:
-        if action.before:
+        if action.ratio:
             crossed = (action.ex_date <= open_.basis) - (action.ex_date <= close.basis)
-            ratio *= Fraction(action.after, action.before) ** crossed
+            ratio *= action.ratio**crossed
+            as_traded *= action.ratio ** (close.day < action.ex_date <= open_.day)
     stated = close.adjusted_through and open_.adjusted_through
     if not stated and abs(math.log(fall)) < abs(math.log(fall / ratio)):
         ratio = UNCHANGED  # the source has adjusted its prices already
+    size = abs(math.log(as_traded))
+    if size > LEAST_FITTED and abs(math.log(fall / as_traded)) < size / 4:
+        ratio = as_traded  # the source missed it, whatever it says of its prices
     if any(not action.before and close.day < action.ex_date <= open_.day for action in actions):
         return Gap(close, open_, ratio, NO_RATIO)
     return Gap(close, open_, ratio, UNEXPLAINED if is_jump(fall / ratio) else "")
@@ -83,7 +117,7 @@ def restate(
     return [_divided(day, by) for day, by in zip(earlier, divisors, strict=True)], faults
 
 
-def is_jump(fall: Floats | float) -> bool | np.ndarray:
+def is_jump(fall: Floats | float) -> Any:
     return (fall > JUMP_RATIO) | (fall < 1 / JUMP_RATIO)
 
 

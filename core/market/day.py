@@ -34,6 +34,7 @@ from .bars import (
 from .daily_bars import fitted, is_daily
 from .history import MEMORY_DAYS, Closes, DaySummary, aligned, aligned_prices, merged, summarise
 from .listing import Listing
+from .screening import without_impossible_quotes, without_wild_opens
 from .stale_opens import is_named_like_an_index, opens_stale
 from .tape import Tape, describe_present, misfit
 
@@ -100,6 +101,7 @@ class Market:
         self.given_listing = Listing(session.day)
         self._alarms: list[Record] = []
         self._alarmed: set[str] = set()
+        self._dropped_bars = False
         self.revision = 0
         """It counts the changes of rules and lists."""
         self.follow(rules, history)
@@ -121,6 +123,10 @@ class Market:
         self._history = history
         """It may end with bars of today that came from outside the feed."""
         self._recent = self._earlier(rules.trading_days_before(self.session.day, MEMORY_DAYS))
+        self.previous_session = rules.trading_days_before(self.session.day, 1)
+        # Data often lacks a short special session, so one or two that no name has do not count.
+        if self._recent and self._recent[-1].day >= rules.trading_days_before(self.session.day, 3):
+            self.previous_session = self._recent[-1].day
         self._lookbacks: dict[tuple[object, ...], Lookback] = {}
         self.listing = self.given_listing.overruled_by(rules.stocks(self.session.day))
         self._tariffs: dict[tuple[str, Product], Tariff] = {}
@@ -135,7 +141,15 @@ class Market:
                 return describe_present(reason, bars)
             self.tape = Tape(self.session, bars.seconds)
         self._snapshot, self._lookbacks = None, {}
-        return self.tape.add(bars)
+        if self.tape.misfit(bars):
+            return self.tape.add(bars)
+        bars, quotes = without_impossible_quotes(bars)
+        opens: list[SetAside] = []
+        if bars.start == self.session.open and self._recent:
+            last = aligned(self._recent[-1], bars.symbols, self.listing.renamed)
+            bars, opens = without_wild_opens(bars, last.prices["close"])
+            self._dropped_bars |= bool(opens)
+        return opens + quotes + self.tape.add(bars)
 
     def holds(self, bars: Bars) -> bool:
         return self.tape is not None and not self.tape.misfit(bars)
@@ -214,6 +228,10 @@ class Market:
         today = Seen(open_, self.session.day, self.listing.adjusted_through.get(symbol))
         return explain_gap(Seen(close, day, stated), today, self.listing.actions.get(symbol, ()))
 
+    def dividend(self, symbol: str, gap: Gap) -> float:
+        dividends = self.listing.dividends.get(self._as_quoted(symbol))
+        return gap.dividend(dividends, self.previous_session) if dividends else 0
+
     def report_gap(self, symbol: str, gap: Gap, time: int) -> None:
         if symbol in self._alarmed:
             return
@@ -223,9 +241,11 @@ class Market:
             if gap.fault == NO_RATIO
             else "which no known split or bonus explains"
         )
+        is_kept = gap.share_ratio(self.previous_session) != gap.ratio
         message = (
             f"{symbol} opened at {gap.open.price:,.2f} after a close of {gap.close.price:,.2f}, "
-            f"{cause}. No book enters it today, and any position takes the gap as a gain or loss."
+            f"{cause}. No book enters it today, and any position "
+            + ("keeps its value." if is_kept else "takes the gap, as the name had missed sessions.")
         )
         self._alarms.append(Alarm(self.date, time, "price_jump", "", symbol, message))
 
@@ -311,7 +331,11 @@ class Market:
         if self.tape is None:
             return None, MarketDay(self.date, None, 0, 0, 0, None, False)
         symbols, bars = self.tape.sorted_view(self.tape.row_count)
-        if summary and (summary.day, summary.symbols) == (self.session.day, symbols):
+        if (
+            summary
+            and not self._dropped_bars
+            and (summary.day, summary.symbols) == (self.session.day, symbols)
+        ):
             summary = replace(
                 summary, symbols=symbols, adjusted_through=self.listing.adjusted_through
             )

@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from fractions import Fraction
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,6 +23,14 @@ class Action(Struct, frozen=True, order=True):
     @property
     def ratio(self) -> Fraction | None:
         return Fraction(self.after, self.before) if self.before else None
+
+
+class Dividend(NamedTuple):
+    ex_date: date
+    rupees: float
+    """For each share that was held the night before."""
+    may_be_in_prices: bool = False
+    """The prices are adjusted, and some vendors adjust for large dividends too."""
 
 
 class Listing(Struct, frozen=True, tag=True):
@@ -46,6 +55,8 @@ class Listing(Struct, frozen=True, tag=True):
     lists_dated: date | None = None
     """The date of the newest list that chooses names, if that is after `day`."""
     fingerprint: str = ""
+    dividends: dict[str, tuple[Dividend, ...]] = {}
+    """Those of the last few weeks, since a name may not have traded on its ex-date."""
 
     def why_barred(self, symbol: str) -> str:
         """Return the reason, or "" for a name that may be traded intraday."""

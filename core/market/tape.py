@@ -7,6 +7,7 @@ import numpy as np
 
 from ..costs.wall import Depth
 from ..rules.market import Session
+from .adjustments import is_jump
 from .bars import (
     MAX_PRICE,
     MAX_VOLUME,
@@ -119,6 +120,7 @@ class Tape:
         prices = np.array([price[found, names] for price, _ in levels])
         shares = np.array([size[found, names] for _, size in levels])
         usable = (found >= 0) & (prices > 0) & (prices <= MAX_PRICE)
+        usable &= ~is_jump(prices / np.where(usable[0], prices[0], 1))
         usable &= (shares > 0) & (shares <= MAX_VOLUME)
         prices = side * np.where(usable, prices, 0)
         # The book ends at its first level that is empty or out of order.

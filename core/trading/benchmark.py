@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from ..market.adjustments import Seen, explain_gap, is_jump
 from ..market.bars import BPS, RUPEE, Floats
+from ..market.day import Market
 from ..market.history import MEMORY_DAYS, DaySummary, aligned
 from ..market.listing import Listing
 from .grading import prices_of
@@ -43,11 +44,17 @@ class Benchmark(Struct):
         self.nights, self.sessions = Timing(), Timing()
 
     def mark(
-        self, today: DaySummary | None, listing: Listing, held: Held, marked_paise: int
+        self,
+        today: DaySummary | None,
+        market: Market,
+        held: Held,
+        marked_paise: int,
+        holds_shares: bool,
     ) -> dict[str, Any]:
         """Follow the day. Return the market's move, and the book's excess with the risk of each."""
         before = np.fromiter(self.values.values(), float)
-        by_night, by_day = self._growth(today, listing)
+        listing = market.listing
+        by_night, by_day = self._growth(today, market, holds_shares)
         whole = by_night * by_day
         earlier = self.moves if self.moves.size else np.zeros((0, len(before)))
         scale, scores = volatility(earlier), standardised(earlier)
@@ -62,14 +69,14 @@ class Benchmark(Struct):
             rupees, sized, others = _by_name(holdings, names, listing, len(before))
             rupees *= since_close
             shares = _shares(before * since_close, rupees, sized)
-            market = float(shares @ (growth - 1))
+            move = float(shares @ (growth - 1))
             outside = others.value.sum()
             if len(holdings):
                 gross = np.abs(rupees).sum() + np.abs(others.value).sum()
                 self.unit = float(gross / np.abs(holdings.weight).sum())
-            lead, drift = timing.take(math.fsum(holdings.weight), market)
+            lead, drift = timing.take(math.fsum(holdings.weight), move)
             usual = rupees.sum() + outside - lead * self.unit
-            excess -= usual * market + lead * self.unit * drift
+            excess -= usual * move + lead * self.unit * drift
             active = rupees - usual * shares
             unlisted = others.risk
             risk = max(risk, deviation(rupees * scale, scores) + unlisted)
@@ -87,12 +94,14 @@ class Benchmark(Struct):
             "excess_risk_paise": round(excess_risk * RUPEE),
         }
 
-    def _growth(self, today: DaySummary | None, listing: Listing) -> tuple[Floats, Floats]:
+    def _growth(
+        self, today: DaySummary | None, market: Market, holds_shares: bool
+    ) -> tuple[Floats, Floats]:
         """Return each name's growth from its last close to the open, or NaN, and from the open.
 
-        A split that no list knows of is no loss, so a jump that nothing explains is bridged.
+        It takes splits, jumps and dividends as a position does.
         """
-        symbols = tuple(self.values)
+        symbols, listing = tuple(self.values), market.listing
         if not (today and symbols):
             return np.full(len(symbols), np.nan), np.ones(len(symbols))
         quoted = tuple(listing.renamed.get(symbol, symbol) for symbol in symbols)
@@ -101,11 +110,13 @@ class Benchmark(Struct):
         )
         last = [self.closes.get(symbol) for symbol in symbols]
         by_night = opens / [seen.price if seen else np.nan for seen in last]
-        has_actions = np.fromiter(map(listing.actions.__contains__, quoted), bool)
+        has_actions = np.array([s in listing.actions or s in listing.dividends for s in quoted])
         for name in np.flatnonzero(is_jump(by_night) | (has_actions & (by_night > 0))).tolist():
             open_ = Seen(opens.item(name), today.day, today.adjusted_through.get(quoted[name]))
             actions = listing.actions.get(quoted[name], ())
-            by_night[name] *= explain_gap(self.closes[symbols[name]], open_, actions).divisor
+            gap = explain_gap(self.closes[symbols[name]], open_, actions)
+            by_night[name] *= float(gap.share_ratio(market.previous_session))
+            by_night[name] += holds_shares * market.dividend(quoted[name], gap) / gap.close.price
         self.closes |= prices_of(symbols, "close", today, listing)
         return by_night, np.where(opens > 0, closes / opens, 1)
 

@@ -56,8 +56,7 @@ def _mark(book: Book, today: DaySummary | None, moves_bps: dict[int, Floats]) ->
     assert book.shares_today is not None
     held = Held(*(opening.holdings(positions, each) for each in (opening.held, book.shares_today)))
     closed = rows[((positions.entered > 0) & (positions.held == 0))[rows]]
-    entered, exited = positions.entries[closed, VALUE], positions.exits[closed, VALUE]
-    gross = int(positions.side[closed] @ (exited - entered))
+    entered, gross = positions.entries[closed, VALUE], int(positions.gross_paise[closed].sum())
     marked = equity - book.checks.opening_equity_paise
     if account.spec.settings.holds_overnight:
         figures = _against_the_benchmark(book, today, held, marked)
@@ -85,7 +84,8 @@ def _against_the_benchmark(
     account, market, positions = book.account, book.context.market, book.context.positions
     opening, listing = book.opening, market.listing
     today = today and market.with_tradable_opens(today)
-    figures = account.benchmark.mark(today, listing, held, marked_paise)
+    holds_shares = account.spec.settings.traded_product != "futures"
+    figures = account.benchmark.mark(today, market, held, marked_paise, holds_shares)
     if today:
         for waiting in account.ungraded:
             if (moves_bps := waiting.follow(today, listing)) is not None:

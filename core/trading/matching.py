@@ -12,7 +12,7 @@ from .context import ExecutionContext
 from .execution import cancel_entries, exit_now
 from .exits import Distances, Touch, first_touch, stop_level, stop_names, target_level
 from .fills import fillable, priced
-from .overnight import cross_the_night
+from .overnight import cross_the_night, follow_jumps_back, undoes_jump
 
 Levels = tuple[Floats, Floats, Distances]
 """What barriers are measured from: the first price, the best since, and their distances."""
@@ -59,6 +59,8 @@ class Matcher:
         open_, high, low, close = (side * prices[column] for column in PRICES)
         high, low = np.maximum(high, low), np.minimum(high, low)
         is_event = (positions.seen_until[rows] <= market.session.open) & ~np.isnan(close)
+        if (positions.last_jump != 1).any():
+            is_event |= undoes_jump(positions, rows, prices["close"])
         if positions.has_barriers[rows].any():
             anchor, best, away = self._levels(rows)
             best = np.fmax.accumulate(np.vstack([best, high[:-1]]))
@@ -94,12 +96,14 @@ class Matcher:
 
     def _meet(self, rows: Ints, bars: TradableBars) -> None:
         context, positions = self._context, self._context.positions
+        if (is_first := positions.seen_until[rows] <= context.market.session.open).any():
+            cross_the_night(context, rows[is_first], bars.open[is_first], bars.start)
+        if (positions.last_jump != 1).any():
+            follow_jumps_back(context, rows, bars)
+        positions.seen_until[rows] = bars.start + 1
         side, is_working = positions.side[rows], positions.orders.is_working
         open_, high, low = side * bars.open, side * bars.high, side * bars.low
         high, low = np.maximum(high, low), np.minimum(high, low)
-        if (is_first := positions.seen_until[rows] <= context.market.session.open).any():
-            cross_the_night(context, rows[is_first], bars.open[is_first], bars.start)
-        positions.seen_until[rows] = bars.start + 1
 
         has_barriers = positions.has_barriers[rows]
         if is_working[rows].any():

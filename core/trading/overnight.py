@@ -1,11 +1,13 @@
-"""What happens to positions between sessions: carrying, expiry, rolls, splits and bonuses."""
+"""What happens to positions between sessions: carrying, expiry, rolls, splits and dividends."""
 
 import math
 from fractions import Fraction
 
 import numpy as np
 
-from ..market.bars import RUPEE, Floats, Ints
+from ..market.adjustments import UNEXPLAINED, is_jump, ratio_between
+from ..market.bars import RUPEE, Flags, Floats, Ints
+from ..market.day import TradableBars
 from ..records import Adjustment
 from ..rules.futures import contract_after
 from ..table import rows_of
@@ -16,8 +18,10 @@ from .booking import book_fills
 from .context import ExecutionContext
 from .execution import cancel_entries, exit_now, leave_at_next_open
 from .fills import priced
-from .positions import SHARES, VALUE
+from .positions import SHARES, VALUE, Positions
 from .trades import PATH_POINTS, closes_today
+
+MOST_SILENT_SESSIONS = 20
 
 
 def open_day(context: ExecutionContext) -> None:
@@ -31,7 +35,9 @@ def close_day(context: ExecutionContext) -> Ints:
     """End every order. Return the rows of intraday shares that now become delivery."""
     market, positions = context.market, context.positions
     orders.end(context, np.arange(len(positions)), market.session.close, "expired")
-    _settle_expired(context)
+    _count_silent_sessions(context)
+    _settle(context, (positions.expiry != "") & (positions.expiry <= market.date), "expiry")
+    _settle(context, positions.silent_sessions >= MOST_SILENT_SESSIONS, "stopped_trading")
     held, has_clock = positions.held, positions.has_clock
     positions.wanted[has_clock] = held[has_clock]
     positions.nights[(held > 0) & ~has_clock] += 1
@@ -68,7 +74,7 @@ def roll_futures(context: ExecutionContext) -> Ints:
 
 
 def cross_the_night(context: ExecutionContext, rows: Ints, opens: Floats, time: int) -> None:
-    """Before its first bar of a day, a carried position or entry takes any split or bonus."""
+    """Before its first bar of a day, a carried position or entry takes any split or dividend."""
     market, positions = context.market, context.positions
     for row, open_ in zip(rows.tolist(), opens.tolist(), strict=True):
         symbol, last_seen = positions.symbol[row], day_of(positions.seen_until.item(row))
@@ -77,11 +83,58 @@ def cross_the_night(context: ExecutionContext, rows: Ints, opens: Floats, time: 
             market.report_gap(symbol, gap, time)
             if not positions.is_roll[row]:
                 cancel_entries(context, np.array([row]), time, gap.fault)
-        if gap.ratio != 1:
-            _split(context, row, gap.ratio, open_, time)
+        if positions.product[row] != "futures" and (rupees := market.dividend(symbol, gap)):
+            _pay_dividend(context, row, rupees, time)
+        if (ratio := gap.share_ratio(market.previous_session)) != 1:
+            cause = gap.fault if ratio != gap.ratio else "split"
+            _split(context, row, ratio, cause, open_, time)
 
 
-def _split(context: ExecutionContext, row: int, ratio: Fraction, price: float, time: int) -> None:
+def follow_jumps_back(context: ExecutionContext, rows: Ints, bars: TradableBars) -> None:
+    """A bad print may end within the day, or within a bar. That bar then counts as its close."""
+    positions = context.positions
+    for place in undoes_jump(positions, rows, bars.close).nonzero()[0].tolist():
+        row, close = rows.item(place), bars.close.item(place)
+        if is_jump(close / bars.open[place]):
+            bars.open[place] = bars.high[place] = bars.low[place] = close
+        price = bars.open.item(place)
+        ratio = ratio_between(positions.mark.item(row), price)
+        _split(context, row, ratio, UNEXPLAINED, price, bars.start)
+
+
+def undoes_jump(positions: Positions, rows: Ints, prices: Floats) -> Flags:
+    fall = positions.mark[rows] / prices
+    return np.asarray(is_jump(fall) & ~is_jump(fall * positions.last_jump[rows]))
+
+
+def _pay_dividend(context: ExecutionContext, row: int, rupees: float, time: int) -> None:
+    """A short pays it."""
+    positions = context.positions
+    if shares := positions.side.item(row) * positions.held.item(row):
+        paise = round(shares * rupees * RUPEE)
+        positions.cash_paise[row] += paise
+        positions.dividends_paise[row] += paise
+        _record(context, row, time, 1, shares, paise, "dividend")
+
+
+def _record(
+    context: ExecutionContext,
+    row: int,
+    time: int,
+    ratio: float,
+    before: int,
+    paise: int,
+    cause: str,
+) -> None:
+    positions = context.positions
+    names = positions.terms.book[row], positions.symbol[row], positions.trade_id[row]
+    change = before, positions.side.item(row) * positions.held.item(row), paise
+    context.records.append(Adjustment(context.market.date, *names, time, ratio, *change, cause))
+
+
+def _split(
+    context: ExecutionContext, row: int, ratio: Fraction, cause: str, price: float, time: int
+) -> None:
     """Restate a position in new shares. Part of a share is settled in cash at `price`."""
     market, positions, rows = context.market, context.positions, np.array([row])
     side, before = positions.side.item(row), positions.held.item(row)
@@ -92,9 +145,10 @@ def _split(context: ExecutionContext, row: int, ratio: Fraction, price: float, t
         positions.exits[row, SHARES], positions.entries[row, SHARES] = exited, exited + held
         positions.entries[row, VALUE] -= settled
         positions.cash_paise[row] += side * settled
-        names = positions.terms.book[row], positions.symbol[row], positions.trade_id[row]
-        change = side * before, side * held, side * settled
-        context.records.append(Adjustment(market.date, *names, time, float(ratio), *change))
+        _record(context, row, time, float(ratio), side * before, side * settled, cause)
+    if cause == UNEXPLAINED:
+        undone = not is_jump(float(ratio) * positions.last_jump[row])
+        positions.last_jump[row] = 1 if undone else ratio
     for prices in (
         *(positions.mark, positions.last_price, positions.anchor, positions.cause.barrier_price),
         *(positions.best, positions.worst, positions.best_before_roll),
@@ -109,21 +163,35 @@ def _split(context: ExecutionContext, row: int, ratio: Fraction, price: float, t
     positions.liquidity.tick[rows] = market.rules.tick_sizes(
         market.session.day, positions.mark[rows]
     )
-    # Orders end with their day, so this one was placed before today's first bar.
     if positions.orders.is_working[row]:
         orders.end(context, rows, time, "cancelled", "corporate_action")
         rows = rows[(positions.wanted != positions.held)[rows]]
         orders.place(context, rows, positions.orders.active_from[rows])
 
 
-def _settle_expired(context: ExecutionContext) -> None:
-    """A future that could not be rolled ends with its last day, at its last price."""
+def _count_silent_sessions(context: ExecutionContext) -> None:
+    market, positions = context.market, context.positions
+    if market.tape is None:  # the feed failed, which says nothing of any one name
+        return
+    is_silent = (positions.held > 0) & (positions.seen_until <= market.session.open)
+    positions.silent_sessions = (positions.silent_sessions + 1) * is_silent
+    for row in (positions.silent_sessions == 1).nonzero()[0].tolist():
+        symbol = positions.symbol[row]
+        message = (
+            f"holds {positions.held[row]:,} shares of {symbol}, which did not trade today. After "
+            f"{MOST_SILENT_SESSIONS} such sessions they are closed at their last price of "
+            f"{positions.mark[row]:,.2f}. If it was renamed, import NSE's list of symbol changes"
+        )
+        context.alarm(
+            positions.terms.book[row], market.session.close, "not_trading", symbol, message
+        )
+
+
+def _settle(context: ExecutionContext, is_due: Flags, reason: str) -> None:
+    """Close, at their last price and with the usual costs, positions that can trade no more."""
     market, positions, close = context.market, context.positions, context.market.session.close
-    has_expired = (
-        (positions.held > 0) & (positions.expiry != "") & (positions.expiry <= market.date)
-    )
-    if len(rows := has_expired.nonzero()[0]):
-        exit_now(context, rows, close, "expiry")
+    if len(rows := (is_due & (positions.held > 0)).nonzero()[0]):
+        exit_now(context, rows, close, reason)
         fill = positions.held[rows], positions.mark[rows], np.full(len(rows), np.nan)
         book_fills(context, priced(market, positions, rows, close, *fill))
 

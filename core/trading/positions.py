@@ -64,6 +64,7 @@ class Positions(Targets):
     entries: Ints = column(0, LINES)
     exits: Ints = column(0, LINES)
     cash_paise: Ints = column(0)
+    dividends_paise: Ints = column(0)
     fees_owed: Ints = column(0, len(Charges._fields))
     entry_time: Ints = column(0)
     entry_source: Texts = column("")
@@ -76,6 +77,10 @@ class Positions(Targets):
     worst: Floats = column(np.inf)
     worst_time: Ints = column(0)
     nights: Ints = column(0)
+    silent_sessions: Ints = column(0)
+    """How many in a row its name has not traded in."""
+    last_jump: Floats = column(1.0)
+    """The ratio by which it was last carried across a jump that nothing explains."""
     earlier_closes: Texts = column(())
     """The end and the close of some bars that it was held through on earlier days."""
     cause: ExitCauses = ExitCauses(1)
@@ -105,6 +110,11 @@ class Positions(Targets):
     @property
     def held(self) -> Ints:
         return self.entries[:, SHARES] - self.exits[:, SHARES]
+
+    @property
+    def gross_paise(self) -> Ints:
+        """What a position that has closed made before its costs."""
+        return self.side * (self.exits[:, VALUE] - self.entries[:, VALUE]) + self.dividends_paise
 
     @property
     def is_open(self) -> Flags:

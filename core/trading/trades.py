@@ -26,7 +26,7 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
     side, quantity, cause = closed.side, closed.entered, closed.cause
     entered, exited = closed.entries[:, VALUE], closed.exits[:, VALUE]
     per_share = 1 / (quantity * RUPEE)
-    entry_ref, gross = entered * per_share, side * (exited - entered)
+    entry_ref, gross = entered * per_share, closed.gross_paise
     costs = (closed.entries + closed.exits)[:, COSTS]
     paid = traded_paise(closed.entries, side), traded_paise(closed.exits, -side)
 
@@ -55,6 +55,7 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
         *((closed.best / entry_ref - side) * BPS, closed.best_time),
         *((closed.worst / entry_ref - side) * BPS, closed.worst_time),
         _paths(context.market, closed, entry_ref, time),
+        closed.dividends_paise,
     )
 
 

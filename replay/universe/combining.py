@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 from functools import reduce
 
-from ...core.market.listing import Listing
+from ...core.market.listing import Dividend, Listing
 from . import lists
 from .lists import DatedList, Name
 
@@ -42,6 +42,7 @@ def combine(by_kind: Mapping[str, DatedList], day: date) -> Listing:
     derivatives = {symbol: name.band_percent == 0 for symbol, name in bands.items()}
     if futures := names(lists.FUTURES):
         derivatives = dict.fromkeys(series, False) | dict.fromkeys(futures, True)
+    pooled = _pooled_actions(by_kind, changes)
     return Listing(
         day,
         barred={symbol: "surveillance" for symbol, name in bands.items() if name.surveillance}
@@ -63,8 +64,12 @@ def combine(by_kind: Mapping[str, DatedList], day: date) -> Listing:
             if name.circuit_limits
         },
         renamed=_renamed([change for change in changes if change[0] <= day]),
-        actions={s: name.actions for s, name in _pooled_actions(by_kind, changes).items()},
+        actions={s: name.actions for s, name in pooled.items() if name.actions},
         lists_dated=max((as_of for as_of in later if as_of > day), default=None),
+        dividends={
+            symbol: tuple(Dividend(ex_date, sum(amounts)) for ex_date, amounts in name.dividends)
+            for symbol, name in pooled.items()
+        },
     )
 
 

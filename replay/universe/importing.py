@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from ..reading.symbols import ticker
 from . import lists
 from .instruments import from_instruments
 from .lists import DatedList, Name
-from .subjects import actions_in
+from .subjects import actions_in, dividends_in
 from .table import Table, read_dates, read_table
 
 Names = dict[str, Name]
@@ -36,6 +37,8 @@ class ImportOptions:
 class Imported(NamedTuple):
     path: PurePath
     dated: DatedList
+    unread: list[str]
+    """The dividends whose wording gives no amount in rupees."""
 
 
 def read_lists(paths: Sequence[Path], options: ImportOptions) -> list[Imported]:
@@ -44,7 +47,7 @@ def read_lists(paths: Sequence[Path], options: ImportOptions) -> list[Imported]:
     with ExitStack() as archives:
         for file in find_files(paths, archives):
             with blame(file.path):
-                imported += [Imported(file.path, dated) for dated in _read_file(file, options)]
+                imported += _read_file(file, options)
     firsts: dict[tuple[str, date], Imported] = {}
     for each in imported:
         first = firsts.setdefault((each.dated.kind, each.dated.as_of), each)
@@ -56,13 +59,14 @@ def read_lists(paths: Sequence[Path], options: ImportOptions) -> list[Imported]:
     return imported
 
 
-def _read_file(file: File, options: ImportOptions) -> list[DatedList]:
+def _read_file(file: File, options: ImportOptions) -> list[Imported]:
+    unread: list[str] = []
     table = read_table(file, options.date_order)
     as_of = _own_date(file.plain_path, table.title) or options.as_of
     if table.has("old_symbol", "new_symbol", "changed"):
         found = {lists.SYMBOL_CHANGES: _symbol_changes(table)}
     elif table.has("symbol", "ex_date", "subject"):
-        found = {lists.ACTIONS: _corporate_actions(table)}
+        found = {lists.ACTIONS: _corporate_actions(table, unread)}
     elif table.has("symbol", "tick_size", "segment"):
         found = _instruments(table)
     elif table.has("symbol", "margin"):
@@ -82,7 +86,9 @@ def _read_file(file: File, options: ImportOptions) -> list[DatedList]:
             "its columns are not those of any list in docs/universe.md. If it names the members "
             "of an index or a watchlist, pass --index NAME."
         )
-    return [DatedList(kind, as_of, names) for kind, names in found.items()]
+    return [
+        Imported(file.path, DatedList(kind, as_of, names), unread) for kind, names in found.items()
+    ]
 
 
 def _own_date(path: PurePath, title: str) -> date | None:
@@ -167,12 +173,22 @@ def _instruments(table: Table) -> dict[str, Names]:
     return found
 
 
-def _corporate_actions(table: Table) -> Names:
+def _corporate_actions(table: Table, unread: list[str]) -> Names:
     names: Names = {}
+    paid: dict[tuple[str, date], Counter[float]] = defaultdict(Counter)
     columns = _symbols(table), table.dates("ex_date"), table.text("subject")
     for symbol, ex_date, subject in zip(*columns, strict=True):
-        if ex_date and (actions := actions_in(subject, ex_date)):
+        if not ex_date:
+            continue
+        if (amounts := dividends_in(subject)) is None:
+            unread.append(f"{symbol} on {ex_date}: {subject[:200]}")
+        elif amounts:
+            paid[symbol, ex_date] |= Counter(amounts)  # NSE repeats a row when it is revised
+        if actions := actions_in(subject, ex_date):
             names[symbol] = Name(actions=actions).added_to(names.get(symbol, Name()))
+    for (symbol, ex_date), counted in paid.items():
+        name = Name(dividends=((ex_date, tuple(sorted(counted.elements()))),))
+        names[symbol] = name.added_to(names.get(symbol, Name()))
     return names
 
 

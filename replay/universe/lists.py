@@ -30,6 +30,8 @@ class Name(Struct, frozen=True, omit_defaults=True):
     tick: float | None = None
     circuit_limits: tuple[float, float] | None = None
     actions: tuple[Action, ...] = ()
+    dividends: tuple[tuple[date, tuple[float, ...]], ...] = ()
+    """Each ex-date, with the rupees a share of each dividend that it has."""
     changes: tuple[tuple[date, str], ...] = ()
     """When this symbol was given up, and for which."""
 
@@ -37,8 +39,12 @@ class Name(Struct, frozen=True, omit_defaults=True):
         """Keep both's dated rows. Of two actions of one kind and date, this one's stands."""
         actions = {(each.ex_date, each.kind): each for each in (*older.actions, *self.actions)}
         changes = dict(older.changes) | dict(self.changes)
+        dividends = dict(older.dividends) | dict(self.dividends)
         return replace(
-            self, actions=tuple(sorted(actions.values())), changes=tuple(sorted(changes.items()))
+            self,
+            actions=tuple(sorted(actions.values())),
+            dividends=tuple(sorted(dividends.items())),
+            changes=tuple(sorted(changes.items())),
         )
 
 

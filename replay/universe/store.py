@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +15,15 @@ from xxhash import xxh3_64_hexdigest
 from ...core.atomic import replacing
 from ...core.errors import InputError
 from ...core.events import Configure
-from ...core.market.listing import Listing, index_key
+from ...core.market.listing import Dividend, Listing, index_key
 from . import lists
 from .combining import combine, standing
 from .instruments import from_instruments
 from .lists import DatedList, Name
 
 Saved = Literal["new", "unchanged", "replaced", "extended"]
+
+RECENT = timedelta(days=45)  # a holding that has not traded for longer has been closed
 
 
 class Universe:
@@ -126,7 +129,18 @@ class Universe:
             kinds = {dated.kind for dated, _ in chosen}
             by_kind = {k: _merged([each for each, _ in chosen if each.kind == k]) for k in kinds}
             self._combined = key, combine(by_kind, day)
-        return replace(self._combined[1], day=day, fingerprint=fingerprint)
+            self._dividends = sorted(
+                (each.ex_date, symbol, each)
+                for symbol, dividends in self._combined[1].dividends.items()
+                for each in dividends
+            )
+        since, until = (
+            bisect_right(self._dividends, each, key=itemgetter(0)) for each in (day - RECENT, day)
+        )
+        recent: dict[str, tuple[Dividend, ...]] = {}
+        for _, symbol, dividend in self._dividends[since:until]:
+            recent[symbol] = (*recent.get(symbol, ()), dividend)
+        return replace(self._combined[1], day=day, fingerprint=fingerprint, dividends=recent)
 
     def _path(self, kind: str, as_of: date) -> Path:
         return self.folder / f"{kind}.{as_of}.json"

@@ -1,4 +1,4 @@
-"""What NSE's wording of a corporate action means for the number of shares."""
+"""What NSE's wording of a corporate action means for a holder's shares and cash."""
 
 import re
 from datetime import date
@@ -11,6 +11,10 @@ _SPLIT = re.compile(r"fv\s*spl|spli?t|sub[-\s]*division|consolidat")
 _FACE_VALUES = re.compile(rf"\D*{_AMOUNT}\D*?to\D*{_AMOUNT}")
 _BONUS = re.compile(r"\bbon(?:us)?(?![a-z])([^/]*)")
 _NEW_FOR_HELD = re.compile(r"(\d{1,6})\s*:\s*(\d{1,6})")
+_DIVIDEND = re.compile(r"div(?!ision|est)[a-z]*")
+_RUPEES = rf"(?:[\s.:@(-]|\bof\b|r ?[se]|inr|₹)*{_AMOUNT}(?![\d.,]*\s*%|[.,]?\d)"
+_DIVIDEND_AMOUNT = re.compile(rf"(?:{_DIVIDEND.pattern}|special|spl\b){_RUPEES}")
+_DISTRIBUTION = re.compile(rf"distribution{_RUPEES}")
 _NOT_SHARES = re.compile(r"pref|deb|ncrps|ncd|ccps|warrant|dvr")
 # These move the price by an amount that the wording does not give.
 _NO_RATIO = {
@@ -33,6 +37,15 @@ def actions_in(subject: str, ex_date: date) -> tuple[Action, ...]:
         new, held = map(Fraction, terms.groups() if terms else "00")
         found.append(_action(ex_date, "bonus", new + held, held))
     return tuple(sorted(found))
+
+
+def dividends_in(subject: str) -> list[float] | None:
+    """Return the rupees a share of each dividend, or None if one is named with no amount."""
+    subject = subject.lower()[:1000]
+    if total := _DISTRIBUTION.search(subject):  # a trust's, whose parts follow
+        return [float(total[1])]
+    amounts = [float(amount) for amount in _DIVIDEND_AMOUNT.findall(subject)]
+    return amounts if amounts or not _DIVIDEND.search(subject) else None
 
 
 def _action(ex_date: date, kind: str, after: Fraction, before: Fraction) -> Action:

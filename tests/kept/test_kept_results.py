@@ -39,7 +39,12 @@ VIEWS = [
 ]
 # Prose, and figures that are not money and whose last digits follow the processor.
 NOT_KEPT = {"run", "book", "version", "message", "path", "columns", "fan_error"}
-NEWER = {"orders": {"kind"}, "forecasts": {"decision"}}
+NEWER = {
+    "orders": {"kind"},
+    "forecasts": {"decision"},
+    "adjustments": {"cause"},
+    "trades": {"dividends"},
+}
 DATES = trading_days(date(2024, 1, 1), 42)
 SPLIT_ROW = 12
 BY_STRENGTH = "s = past.last_close / past.first_open - 1; "
