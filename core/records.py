@@ -140,7 +140,7 @@ class Fill(NamedTuple):
 
 
 class Adjustment(NamedTuple):
-    """A dividend, or a position restated in new shares. Shares are signed, and cash stands in for part of one."""
+    """A dividend, or a change to new shares. Shares are signed, and part of one is paid in cash."""
 
     date: str
     book: str

@@ -1,24 +1,29 @@
 """Put each dividend in the terms of the replayed prices, so that it counts exactly once."""
 
 import math
+from collections.abc import Iterator
 from datetime import date
 
 import numpy as np
 
-from ..core.market.bars import PRICES, RUPEE, DayBars, Floats
+from ..core.market.bars import PRICES, RUPEE, DayBars, Flags, Floats
 from ..core.market.listing import Dividend, Listing
 
 FLOAT32_ERROR = 2e-7  # Yahoo's prices have passed through single precision
 LEAST_TELLING_RATIO = 1.3
+FIVE_PAISE_TICK_FROM = 300  # rupees: no dearer share has had a finer tick
+MOST_OFF_TICK = 0.05
 
 
 class DividendsAsPriced:
     """NSE states an amount for a share as it then traded, and a vendor may have adjusted since.
 
-    Where the bars do not say whether they are adjusted, the splits that have passed do.
+    Where the bars do not say whether they are adjusted, the splits that have passed do. Until one
+    has, prices that are off the tick do.
     """
 
     def __init__(self) -> None:
+        self._last: dict[str, int] = {}
         self._last_day: DayBars | None = None
         self._votes_for_adjusted = 0
 
@@ -26,34 +31,40 @@ class DividendsAsPriced:
         """Call for each day in turn."""
         if not (listing.dividends or listing.actions):
             return {}
-        names = {symbol: name for name, symbol in enumerate(day.symbols)}
-        self._count_splits(day, names, listing)
-        guess = date.max if self._votes_for_adjusted > 0 else None
+        traded = (day.columns["volume"] > 0).any(axis=0).nonzero()[0].tolist()
+        names = {day.symbols[name]: name for name in traded}
+        self._votes_for_adjusted += sum(self._votes(day, names, listing))
         priced = {}
         for symbol in listing.dividends.keys() & names.keys():
-            through, dividends = day.adjusted_through.get(symbol, guess), []
-            for ex_date, rupees, _ in listing.dividends[symbol]:
-                later = [a for a in listing.actions.get(symbol, ()) if a.ex_date >= ex_date]
-                ratio = math.prod(float(a.ratio or 1) for a in later)
-                if _is_total_return(_first_prices(day, names[symbol]), ratio):
-                    continue
-                ratio = math.prod(
-                    float(a.ratio or 1) for a in later if through and a.ex_date <= through
-                )
-                dividends.append(Dividend(ex_date, rupees / ratio, may_be_in_prices=bool(through)))
-            priced[symbol] = tuple(dividends)
-        return priced
+            since = self._last_day.day if self._last_day and symbol in self._last else date.min
+            if due := [each for each in listing.dividends[symbol] if each.ex_date > since]:
+                priced[symbol] = tuple(self._priced(day, names[symbol], due, listing))
+        self._last_day, self._last = day, names
+        return dict(sorted(priced.items()))
 
-    def _count_splits(self, day: DayBars, names: dict[str, int], listing: Listing) -> None:
-        last, self._last_day = self._last_day, day
-        for symbol in listing.actions.keys() & names.keys() - day.adjusted_through.keys():
-            today = [a.ratio for a in listing.actions[symbol] if a.ex_date == day.day and a.ratio]
-            if today and last and symbol in last.symbols:
-                size = math.log(math.prod(today))
-                before = _first_prices(last, last.symbols.index(symbol))[-1]
+    def _priced(
+        self, day: DayBars, name: int, dividends: list[Dividend], listing: Listing
+    ) -> Iterator[Dividend]:
+        symbol, votes = day.symbols[name], self._votes_for_adjusted
+        is_adjusted = votes > 0 if votes else _is_off_tick(day)
+        through = day.adjusted_through.get(symbol, date.max if is_adjusted else date.min)
+        for ex_date, rupees, _ in dividends:
+            later = [a for a in listing.actions.get(symbol, ()) if a.ex_date >= ex_date]
+            ratios = np.array([a.ratio or 1 for a in later], float)
+            if not _is_total_return(_first_prices(day, name), ratios.prod()):
+                ratio = float(ratios.prod(where=[a.ex_date <= through for a in later] or False))
+                yield Dividend(ex_date, rupees / ratio, may_be_in_prices=through > date.min)
+
+    def _votes(self, day: DayBars, names: dict[str, int], listing: Listing) -> Iterator[int]:
+        """Yield 1 for each of today's splits that left no jump, and -1 for each that left one."""
+        for symbol in listing.actions.keys() & names.keys() & self._last.keys():
+            today = [a.ratio for a in listing.actions[symbol] if a.ex_date == day.day and a.before]
+            if today and self._last_day and symbol not in day.adjusted_through:
+                size = math.log(math.prod(filter(None, today)))
+                before = _first_prices(self._last_day, self._last[symbol])[-1]
                 fall = math.log(before / _first_prices(day, names[symbol])[-1])
-                if abs(size) > math.log(LEAST_TELLING_RATIO) and math.isfinite(fall):
-                    self._votes_for_adjusted += 1 if abs(fall) < abs(fall - size) else -1
+                if abs(size) > math.log(LEAST_TELLING_RATIO):
+                    yield 1 if abs(fall) < abs(fall - size) else -1
 
 
 def _first_prices(day: DayBars, name: int) -> Floats:
@@ -61,8 +72,16 @@ def _first_prices(day: DayBars, name: int) -> Floats:
     return np.array([day.columns[column][row, name] for column in PRICES])
 
 
+def _is_fractional(values: Floats) -> Flags:
+    return np.abs(values - values.round()) > FLOAT32_ERROR * values + 1e-3
+
+
+def _is_off_tick(day: DayBars) -> bool:
+    highs = day.columns["high"][0]
+    ticks = highs[highs > FIVE_PAISE_TICK_FROM] * RUPEE / 5
+    return bool(_is_fractional(ticks).sum() > MOST_OFF_TICK * len(ticks))
+
+
 def _is_total_return(prices: Floats, later_ratio: float) -> bool:
     """Prices that are not whole paise, even with later splits undone, were scaled by dividends."""
-    paise = np.outer([1, later_ratio], prices) * RUPEE
-    is_fractional = np.abs(paise - paise.round()) > FLOAT32_ERROR * paise + 1e-3
-    return bool(is_fractional.any(axis=1).all())
+    return bool(_is_fractional(np.outer([1, later_ratio], prices) * RUPEE).any(axis=1).all())

@@ -65,6 +65,16 @@ class Listing(Struct, frozen=True, tag=True):
         absences = (reason for reason, names in self.required.items() if symbol not in names)
         return self.barred.get(symbol) or next(absences, "")
 
+    def may_change(self, symbol: str, since: date, adjusted_through: date | None) -> bool:
+        """Say whether an action or a dividend may lie between today and a price of `since`."""
+        if symbol in self.dividends:
+            return True
+        actions = self.actions.get(symbol, ())
+        return bool(actions) and (
+            adjusted_through != self.adjusted_through.get(symbol)
+            or any(since < action.ex_date <= self.day for action in actions)
+        )
+
     def overruled_by(self, stocks: dict[str, Stock]) -> Listing:
         """Put each value of the user's own rows in place of the lists'."""
         if not stocks:

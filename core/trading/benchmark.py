@@ -110,7 +110,10 @@ class Benchmark(Struct):
         )
         last = [self.closes.get(symbol) for symbol in symbols]
         by_night = opens / [seen.price if seen else np.nan for seen in last]
-        has_actions = np.array([s in listing.actions or s in listing.dividends for s in quoted])
+        has_actions = [
+            seen is not None and listing.may_change(symbol, seen.day, seen.adjusted_through)
+            for symbol, seen in zip(quoted, last, strict=True)
+        ]
         for name in np.flatnonzero(is_jump(by_night) | (has_actions & (by_night > 0))).tolist():
             open_ = Seen(opens.item(name), today.day, today.adjusted_through.get(quoted[name]))
             actions = listing.actions.get(quoted[name], ())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 from functools import reduce
 
-from ...core.market.listing import Dividend, Listing
+from ...core.market.listing import Listing
 from . import lists
 from .lists import DatedList, Name
 
@@ -66,11 +66,12 @@ def combine(by_kind: Mapping[str, DatedList], day: date) -> Listing:
         renamed=_renamed([change for change in changes if change[0] <= day]),
         actions={s: name.actions for s, name in pooled.items() if name.actions},
         lists_dated=max((as_of for as_of in later if as_of > day), default=None),
-        dividends={
-            symbol: tuple(Dividend(ex_date, sum(amounts)) for ex_date, amounts in name.dividends)
-            for symbol, name in pooled.items()
-        },
     )
+
+
+def dividends_by_date(by_kind: Mapping[str, DatedList]) -> list[tuple[date, str, float]]:
+    pooled = _pooled_actions(by_kind, _symbol_changes(by_kind)).items()
+    return sorted((day, s, sum(rupees)) for s, name in pooled for day, rupees in name.dividends)
 
 
 Changes = list[tuple[date, str, str]]

@@ -17,7 +17,7 @@ from ...core.errors import InputError
 from ...core.events import Configure
 from ...core.market.listing import Dividend, Listing, index_key
 from . import lists
-from .combining import combine, standing
+from .combining import combine, dividends_by_date, standing
 from .instruments import from_instruments
 from .lists import DatedList, Name
 
@@ -39,7 +39,7 @@ class Universe:
                     f"Imported so far: {', '.join(self.indices()) or 'none'}."
                 )
             self._index_kinds.add(kind)
-        self._combined: tuple[object, Listing] | None = None
+        self._combined: tuple[tuple[str, object], Listing] | None = None
 
     @classmethod
     def for_books(cls, home: Path, setup: Configure) -> Universe:
@@ -128,18 +128,15 @@ class Universe:
         if not self._combined or self._combined[0] != key:
             kinds = {dated.kind for dated, _ in chosen}
             by_kind = {k: _merged([each for each, _ in chosen if each.kind == k]) for k in kinds}
+            if not self._combined or self._combined[0][0] != fingerprint:
+                self._dividends = dividends_by_date(by_kind)
             self._combined = key, combine(by_kind, day)
-            self._dividends = sorted(
-                (each.ex_date, symbol, each)
-                for symbol, dividends in self._combined[1].dividends.items()
-                for each in dividends
-            )
         since, until = (
             bisect_right(self._dividends, each, key=itemgetter(0)) for each in (day - RECENT, day)
         )
         recent: dict[str, tuple[Dividend, ...]] = {}
-        for _, symbol, dividend in self._dividends[since:until]:
-            recent[symbol] = (*recent.get(symbol, ()), dividend)
+        for ex_date, symbol, rupees in self._dividends[since:until]:
+            recent[symbol] = (*recent.get(symbol, ()), Dividend(ex_date, rupees))
         return replace(self._combined[1], day=day, fingerprint=fingerprint, dividends=recent)
 
     def _path(self, kind: str, as_of: date) -> Path:

@@ -12,7 +12,7 @@ _FACE_VALUES = re.compile(rf"\D*{_AMOUNT}\D*?to\D*{_AMOUNT}")
 _BONUS = re.compile(r"\bbon(?:us)?(?![a-z])([^/]*)")
 _NEW_FOR_HELD = re.compile(r"(\d{1,6})\s*:\s*(\d{1,6})")
 _DIVIDEND = re.compile(r"div(?!ision|est)[a-z]*")
-_RUPEES = rf"(?:[\s.:@(-]|\bof\b|r ?[se]|inr|₹)*{_AMOUNT}(?![\d.,]*\s*%|[.,]?\d)"
+_RUPEES = rf"(?:[^\w/]|\b(?:of|per)\b|r ?[se]|inr)*{_AMOUNT}(?![\d.,]*\s*%|[.,]?\d)"
 _DIVIDEND_AMOUNT = re.compile(rf"(?:{_DIVIDEND.pattern}|special|spl\b){_RUPEES}")
 _DISTRIBUTION = re.compile(rf"distribution{_RUPEES}")
 _NOT_SHARES = re.compile(r"pref|deb|ncrps|ncd|ccps|warrant|dvr")
@@ -45,7 +45,8 @@ def dividends_in(subject: str) -> list[float] | None:
     if total := _DISTRIBUTION.search(subject):  # a trust's, whose parts follow
         return [float(total[1])]
     amounts = [float(amount) for amount in _DIVIDEND_AMOUNT.findall(subject)]
-    return amounts if amounts or not _DIVIDEND.search(subject) else None
+    is_unread = 0 in amounts or (_DIVIDEND.search(subject) and not amounts)
+    return None if is_unread else amounts
 
 
 def _action(ex_date: date, kind: str, after: Fraction, before: Fraction) -> Action:
