@@ -43,6 +43,8 @@ class Coverage:
         self._days = np.array([(session.day - EPOCH).days for session in sessions])
         self._bit_places = self._days - (EARLIEST - EPOCH).days
         self._opens, self._closes = np.array([(each.open, each.close) for each in sessions]).T
+        trading_seconds = [sum(end - start for start, end in each.spans) for each in sessions]
+        self._break_seconds = self._closes - self._opens - np.array(trading_seconds)
         self._off_calendar = np.array([not rules.knows(session.day) for session in sessions])
         self._saved = _read(self._path)
         self._marks = self._marks_in(self._saved)
@@ -69,13 +71,14 @@ class Coverage:
         begins = midnights(self._days[asked])
         firsts, afters = np.searchsorted(starts, [begins, begins + SECONDS_PER_DAY])
         came = afters > firsts
+        holed = self._holed(starts)[asked]
         starts = np.append(starts, 0)  # so that a day with no bar indexes something
         from_open = starts[firsts] <= self._opens[asked] + CUT_SHORT_SECONDS
         to_close = starts[afters - 1] + self._seconds >= self._closes[asked] - CUT_SHORT_SECONDS
         filled = (afters - firsts) * self._seconds / (self._closes - self._opens)[asked]
         is_thin = (filled >= BUSY_SHARE).sum() <= came.sum() / 2
         beside = np.pad(came & is_thin, 1)
-        whole = came & (from_open | beside[:-2]) & (to_close | beside[2:])
+        whole = came & (from_open | beside[:-2]) & (to_close | beside[2:]) & (is_thin | ~holed)
         marks[asked] |= whole
         marks[asked] |= self._with_holidays(marks)[asked] & ~came
         self._misplaced[name, asked] &= ~whole
@@ -86,6 +89,14 @@ class Coverage:
             self._saved[symbol] = self._saved.get(symbol, 0) & others | self._packed(marks)
         with replacing(self._path) as draft:
             draft.write_bytes(msgspec.json.encode({s: f"{b:x}" for s, b in self._saved.items()}))
+
+    def _holed(self, starts: Ints) -> Flags:
+        """Say which days have a long gap between two bars, beyond any break in their session."""
+        numbers = day_numbers(starts)
+        days = np.searchsorted(self._days[:-1], numbers[1:])
+        gaps = np.diff(starts) - self._seconds - self._break_seconds[days]
+        is_hole = (numbers[1:] == numbers[:-1]) & (gaps > CUT_SHORT_SECONDS)
+        return np.isin(self._days, numbers[1:][is_hole])
 
     def _shown_misplaced(self, name: int, starts: Ints) -> Flags:
         """A day that was stored late had a morning. Without one, its afternoon may be honest."""

@@ -17,9 +17,17 @@ from ...core.market.bars import (
 )
 from ...core.rules.market import Rules, Session
 from ...core.times import IST_OFFSET_SECONDS
+from ...replay.reading.continuity import RISES_TO_BE_SURE, on_weekend, rises_as_total
 from ...replay.reading.rows import DAILY, EPOCH, Rows, date_of, day_numbers, long_rows, midnights
 from ...replay.reading.screen import screen_any_day
-from ...replay.reading.timing import usual_session
+from ...replay.reading.symbols import is_index
+from ...replay.reading.timing import (
+    NEARLY_ALL,
+    TIMES_TO_BE_SURE,
+    Timing,
+    trading_hours,
+    usual_session,
+)
 from .candles import Archive, Candles, NoSuchLength
 from .intake import FeedDown
 from .link import Refused
@@ -29,6 +37,7 @@ AUCTION_SECONDS = 1800  # some brokers add bars for the auctions before and afte
 STRAY_SHARE = 0.1
 # How late a server in another time zone can stamp its bars. UTC is the likeliest, and wins a tie.
 ZONE_ERRORS_SECONDS = (IST_OFFSET_SECONDS, *range(-9 * 3600, 18 * 3600, 1800))
+ZONE_ADVICE = "Set the server's time zone to India's (TZ=Asia/Kolkata), and restart it"
 
 
 class Screened(NamedTuple):
@@ -40,18 +49,21 @@ class Screened(NamedTuple):
 class History:
     def __init__(self, archive: Archive, rules: Rules, seconds: int) -> None:
         self._archive, self._rules, self._seconds = archive, rules, seconds
-        self._asked_seconds = seconds
+        self._asked_seconds, self._hours = seconds, trading_hours(rules)
 
     async def bars(self, symbol: str, first: date, last: date, now: float) -> Screened:
         """Raise `Refused`, `FeedDown` or `LoginNeeded` if there is no answer to be trusted."""
         candles = await self._ask(symbol, first, last)
         days = day_numbers(candles.starts)
+        if self._seconds == DAILY:
+            self._check_daily(days)
         asked = (days >= (first - EPOCH).days) & (days <= (last - EPOCH).days)
         unasked = int((~asked).sum())
         set_aside = [SetAside("outside_dates", symbol, rows=unasked)] if unasked else []
         candles, days = candles.take(asked), days[asked]
         if not len(days):
             return Screened(candles, set_aside)
+        _check_has_volume(symbol, candles)
         if self._seconds == DAILY:  # brokers stamp a day at midnight here, or in Greenwich
             return _possible(symbol, candles._replace(starts=midnights(days)), set_aside)
         dates = (first + timedelta(days=count) for count in range((last - first).days + 1))
@@ -63,6 +75,7 @@ class History:
         if may_be_late and (busy := self._archive.clock_symbol) and busy != symbol:
             with suppress(Refused):
                 await self.bars(busy, first, last, now)
+        self._check_intraday(candles, days)
         parts, misfits = [], []
         for day in np.unique(days).tolist():
             part = candles.take(days == day)
@@ -87,6 +100,36 @@ class History:
                 raise
         self._asked_seconds = MINUTE
         return await self._ask(symbol, first, last)
+
+    def _check_daily(self, days: Ints) -> None:
+        """A midnight that was cut to its date in another zone moves every bar by a day."""
+
+        def strays(days: Ints) -> int:
+            weekends = days[on_weekend(days)].tolist()
+            return sum(not session_on(self._rules, date_of(day)) for day in weekends)
+
+        if len(days) > 2 * len(dates := np.unique(days)):
+            raise Refused("it sent several bars a day where daily ones were asked for")
+        if (count := strays(dates)) <= STRAY_SHARE * len(dates):
+            return
+        for error, word in ((-1, "early"), (1, "late")):
+            if strays(dates - error) <= STRAY_SHARE * count:
+                raise FeedDown(
+                    f"its daily bars fall on weekends, dated a day {word}, so none was used. "
+                    f"{ZONE_ADVICE}"
+                )
+
+    def _check_intraday(self, candles: Candles, days: Ints) -> None:
+        timing, seconds = Timing(candles.starts, self._hours), self._asked_seconds
+        # Starts look like ends where the first bar is missed and the close has a row of its own.
+        # That can happen to a thin name, or on one day.
+        is_busy = timing.steady_gap == seconds and timing.usual_gap.share >= NEARLY_ALL
+        if is_busy and len(timing.days) > 1 and timing.stamp(seconds, sure=True) == "end":
+            raise Refused("its bars are stamped with their ends, and not their starts")
+        volumes, follows = candles.columns["volume"], days[1:] == days[:-1]
+        levels, steps = volumes[:-1][follows], np.diff(volumes)[follows]
+        if rises_as_total(levels, steps, seconds) >= RISES_TO_BE_SURE:
+            raise Refused("its volume only rises through the day, like a running total")
 
     def _screen_day(
         self, symbol: str, day: date, candles: Candles, set_aside: list[SetAside]
@@ -117,6 +160,14 @@ def _possible(symbol: str, candles: Candles, set_aside: list[SetAside]) -> Scree
     return Screened(candles.take(kept), set_aside)
 
 
+def _check_has_volume(symbol: str, candles: Candles) -> None:
+    columns = candles.columns
+    if columns["volume"].any() or is_index(symbol) or "_INDEX:" in symbol:
+        return
+    if np.count_nonzero(columns["high"] > columns["low"]) >= TIMES_TO_BE_SURE:
+        raise Refused("its prices move, but no bar has any volume")
+
+
 def _check_hours(starts: Ints, sessions: list[Session], now: float) -> None:
     """Refuse the whole of a reply on another clock: the part inside the session is wrong too."""
     opens = np.array([session.open for session in sessions])
@@ -134,13 +185,12 @@ def _check_hours(starts: Ints, sessions: list[Session], now: float) -> None:
     if not outside(late_seconds, AUCTION_SECONDS).any():
         raise FeedDown(
             f"its bars lie outside the session, stamped {abs(late_seconds) / 3600:g} hours "
-            f"{'late' if late_seconds > 0 else 'early'}, so none was used. Set the server's time "
-            "zone to India's (TZ=Asia/Kolkata), and restart it"
+            f"{'late' if late_seconds > 0 else 'early'}, so none was used. {ZONE_ADVICE}"
         )
     if share > 0.5:
         raise FeedDown(
             f"{share:.0%} of its bars lie outside the session, so none was used. Check the "
-            "server's clock and time zone"
+            "server's clock and time zone, and that its broker has bars of this length"
         )
 
 

@@ -15,7 +15,7 @@ from ...core.times import SECONDS_PER_DAY, day_of
 from ...replay.universe.instruments import SERIES_SUFFIXES
 from .candles import Candles, listed_rows
 from .intake import FeedDown, LoginNeeded
-from .link import Link, Refused
+from .link import Link, Refused, fields
 from .refusals import name_some
 from .settings import UpstoxSettings
 
@@ -80,6 +80,9 @@ class UpstoxApi:
         cause = self.link.describe(reply)
         if reply.status_code not in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             raise Refused(cause)
+        is_last_try = self._login or not self._settings.token
+        if is_last_try and reply.status_code == httpx.codes.FORBIDDEN and not fields(reply):
+            raise FeedDown(f"{cause}, in a page that is not its API's, but perhaps a firewall's")
         if self._login:
             raise LoginNeeded(f"Upstox refused the token ({cause}). {TOKEN_ADVICE}")
         if not self._settings.token:

@@ -298,3 +298,67 @@ async def test_an_honest_afternoon_is_not_replaced_by_a_reply_with_no_morning(tm
     async with broker_rig(Upstox, tmp_path, [shorter]) as (rig, broker):
         await fetch(rig, broker, TUESDAY, TUESDAY)
     assert counts(tmp_path) == [30]
+
+
+@every_source
+@pytest.mark.parametrize(
+    ("distort", "words"),
+    [
+        (late_by(1 / 60), "stamped with their ends"),
+        (lambda rows: [[*row[:5], 70 * (1 + n % 375)] for n, row in enumerate(rows)], "total"),
+        (lambda rows: [[row[0], 100, 101, 99, 100, 0] for row in rows], "no bar has any volume"),
+    ],
+)
+@on_skipping_clock
+async def test_bars_that_would_be_stored_wrong_are_refused(tmp_path, kind, distort, words):
+    async with broker_rig(kind, tmp_path, WEEK) as (rig, broker):
+        broker.distort = distort
+        assert words in (await fetch(rig, broker, TUESDAY, WEDNESDAY)).refused["A"]
+        broker.distort = late_by(0)
+        assert (await fetch(rig, broker, TUESDAY, WEDNESDAY)).added.new == 750
+
+
+@on_skipping_clock
+async def test_an_index_needs_no_volume(tmp_path):
+    async with broker_rig(OpenAlgo, tmp_path, WEEK) as (rig, broker):
+        broker.distort = lambda rows: [[row[0], 100, 101, 99, 100, 0] for row in rows]
+        result = await fetch(rig, broker, TUESDAY, TUESDAY, symbols=["NSE_INDEX:NIFTY"])
+    assert result.added.new == 375
+
+
+@pytest.mark.parametrize(("hours", "word"), [(-24, "early"), (24, "late")])
+@on_skipping_clock
+async def test_daily_bars_that_are_a_day_out_are_refused(tmp_path, hours, word):
+    days = [*WEEK, Day({"A": 100}, monday := FRIDAY + timedelta(3))]
+    async with broker_rig(OpenAlgo, tmp_path, days) as (rig, broker):
+        broker.distort = late_by(hours)
+        with pytest.raises(Unavailable, match=f"dated a day {word}"):
+            await fetch(rig, broker, TUESDAY, monday, SECONDS_PER_DAY)
+    assert counts(tmp_path, SECONDS_PER_DAY) == []
+
+
+@on_skipping_clock
+async def test_a_saturday_session_is_not_taken_for_a_day_out(tmp_path):
+    days = [Day({"A": 100}, date(2024, 1, day)) for day in (19, 20)]
+    async with broker_rig(OpenAlgo, tmp_path, days) as (rig, broker):
+        result = await fetch(rig, broker, days[0].day, days[1].day, SECONDS_PER_DAY)
+    assert result.added.new == 2
+
+
+@on_skipping_clock
+async def test_hourly_bars_are_not_stored_as_daily_ones(tmp_path):
+    async with broker_rig(OpenAlgo, tmp_path, WEEK) as (rig, broker):
+        broker.distort = lambda rows: [row for n in range(9, 16) for row in late_by(n)(rows)]
+        result = await fetch(rig, broker, TUESDAY, FRIDAY, SECONDS_PER_DAY)
+    assert "several bars a day" in result.refused["A"]
+
+
+@on_skipping_clock
+async def test_a_busy_names_day_with_a_hole_is_asked_for_again(tmp_path):
+    noon = WEEK[1].at("12:00")
+    async with broker_rig(OpenAlgo, tmp_path, WEEK) as (rig, broker):
+        broker.distort = lambda rows: [row for row in rows if not noon <= row[0] < noon + 3600]
+        assert (await fetch(rig, broker, TUESDAY, FRIDAY)).missing == {"A": [WEDNESDAY]}
+        broker.distort = late_by(0)
+        result = await fetch(rig, broker, TUESDAY, FRIDAY)
+    assert (result.added.new, result.missing) == (60, {})

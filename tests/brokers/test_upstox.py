@@ -164,3 +164,14 @@ async def test_a_list_of_instruments_that_arrives_unpacked_is_read(tmp_path):
     async with broker_rig(Upstox, tmp_path, DAYS) as (rig, broker):
         broker.instruments = json.dumps(broker.instruments).encode()
         assert (await fetch(rig, broker, TUESDAY, TUESDAY)).added.new == 750
+
+
+@on_skipping_clock
+async def test_a_firewalls_page_is_not_taken_for_a_demand_for_a_token(tmp_path):
+    async with broker_rig(Upstox, tmp_path, DAYS) as (rig, broker):
+        answer, page = broker.answer, (403, "<html>Access denied</html>")
+        broker.answer = lambda request, most: (
+            page if "candle" in request["path"] else answer(request, most)
+        )
+        with pytest.raises(Unavailable, match="HTTP 403, Forbidden, in a page that is not its API"):
+            await fetch(rig, broker, TUESDAY, TUESDAY)
