@@ -15,7 +15,7 @@ from .files import File, Unreadable
 from .headings import is_clearly
 from .layout import Layout
 from .moments import MISSING, as_written, has_dates, in_zone, typed
-from .options import DateOrder, ReadOptions
+from .options import IGNORE, DateOrder, ReadOptions
 from .rows import TICKS, Names, Rows, day_numbers, join
 from .symbols import could_be_symbol, is_index, share, ticker, ticker_in_name
 from .timing import Hours, Timing
@@ -139,15 +139,19 @@ class Block:
         names = len(rows.symbols) * ROWS_SAMPLED // len(rows)
         return rows.take(rows.names <= rows.names.min() + names)
 
+    @cached_property
+    def in_order(self) -> tuple[Rows, Flags]:
+        """Some names' rows by name and time, and whether the next row is a later one of each's."""
+        rows = self.some_names
+        if len(rows.symbols) > 1 or (rows.times[1:] < rows.times[:-1]).any():
+            rows = rows.take(np.lexsort((rows.times, rows.names)))
+        return rows, (rows.names[1:] == rows.names[:-1]) & (rows.times[1:] > rows.times[:-1])
+
     def steps(self, column: str) -> tuple[Floats, Floats]:
         """Return a column's values, and their changes to the name's next moment in that day."""
-        rows = self.some_names
-        names, times, values = rows.names, rows.times, rows.columns[column]
-        if len(rows.symbols) > 1 or (times[1:] < times[:-1]).any():
-            order = np.lexsort((times, names))
-            names, times, values = names[order], times[order], values[order]
-        days = day_numbers(times // 1000)
-        follows = (names[1:] == names[:-1]) & (times[1:] > times[:-1]) & (days[1:] == days[:-1])
+        rows, follows = self.in_order
+        days, values = day_numbers(rows.times // 1000), rows.columns[column]
+        follows = follows & (days[1:] == days[:-1])
         return values[:-1][follows], np.diff(values)[follows]
 
     def _long(self, group: str | None, symbols: list[str], names: Names, stamps: Ints) -> Rows:
@@ -202,6 +206,12 @@ class Block:
             # An export keeps the names that the store had.
             return list(map(ticker if "basis" in keys else share, words)), names
         series, which = distinct(self.cells[keys["series"]])
+        if groups := [each for each in series if len(each) == 1 and each.isalpha()]:
+            raise Unreadable(
+                f"its series {groups[0]!r} is one of BSE's groups, since NSE's have two letters. "
+                "Use NSE's file, or to read these prices under the plain symbols pass "
+                f"{self.layout.flag(IGNORE, keys['series'])}."
+            )
         pairs, positions = np.unique(names * len(series) + which, return_inverse=True)
         symbols = [share(words[p // len(series)], series[p % len(series)]) for p in pairs.tolist()]
         return symbols, positions.astype(np.int32)

@@ -13,10 +13,15 @@ from msgspec.structs import replace
 
 from ...core.market.bars import PRICES, Floats, Ints
 from ...core.market.ticks import quoted
-from ...core.times import FULL_SESSION_SECONDS
 from .basis import BASIS, with_basis
 from .block import Block
-from .doubts import refuse_other_units, refuse_unread_volume
+from .continuity import RISES_TO_BE_SURE, RISING_TOTAL, rises_as_total, rising_share
+from .doubts import (
+    refuse_filled_weekends,
+    refuse_other_units,
+    refuse_swapped_prices,
+    refuse_unread_volume,
+)
 from .evidence import SAMPLE_FILES, Evidence, each, sample
 from .files import Unreadable
 from .options import INDIA, Stamp, TickVolume
@@ -24,11 +29,8 @@ from .rows import DAILY, TICKS, Rows, day_numbers, midnights
 from .timing import MOST, TIMES_TO_BE_SURE, Hours, Timing
 
 STEPS_TO_BE_SURE = 5
-# The share of a volume column's changes that are rises. Stale ticks make a total fall at times.
-RISING_TOTAL = 0.9
 RISING_BY_CHANCE = 0.6
-RISES_TO_DOUBT, RISES_TO_BE_SURE = 4, 12
-LEAST_GROWTH = 0.05  # of a running total in a whole session, as a share of its level
+RISES_TO_DOUBT = 4
 # More different closes than this for each name and time are not one series of bars.
 CLOSES_PER_TIME = 1.7
 # The columns that can give each kind of row its volume, best first.
@@ -94,6 +96,8 @@ def settle(evidence: Evidence) -> Convention:
     is_india = first.options.timezone in INDIA
     if not daily:
         timing.check_hours(is_india, first.is_zoned)
+    if not first.options.date_order and "basis" not in layout.keys:
+        timing.check_dates()
     ticks = not daily and _holds_ticks(first)
     choices = TICK_VOLUMES if ticks else DAILY_VOLUMES if daily else BAR_VOLUMES
     present = list(filter(layout.has, choices))
@@ -115,8 +119,11 @@ def settle(evidence: Evidence) -> Convention:
     if ticks:
         return Convention(TICKS, volume, tick_volume=_tick_volume(evidence, volume))
     _refuse_several_series(first, daily)
+    refuse_swapped_prices(first)
     if daily:
         timing.check_daily(is_india, first.is_zoned, bool(first.options.timezone))
+        if volume and not is_india:
+            refuse_filled_weekends(first, volume)
         return Convention(DAILY, volume, adjusted=first.adjusted)
     seconds = _length(evidence)
     lag = seconds - timing.last_second if _stamp(evidence, seconds) == "end" else 0
@@ -176,7 +183,7 @@ def _refuse_running_total(evidence: Evidence, volume: str, seconds: int) -> None
     """A few bars can rise by chance, so a short file is cleared by any like it that falls."""
 
     def falls(block: Block) -> bool:
-        return len(block.rows) > 0 and _rising_share(block.steps(volume)[1]) < RISING_TOTAL
+        return len(block.rows) > 0 and rising_share(block.steps(volume)[1]) < RISING_TOTAL
 
     def any_falls(blocks: Iterator[Block]) -> bool:
         return any(each(falls, islice(blocks, SAMPLE_FILES)))
@@ -184,13 +191,9 @@ def _refuse_running_total(evidence: Evidence, volume: str, seconds: int) -> None
     first = evidence.first
     if first.layout.chosen.issuperset(group[volume] for group in first.layout.values.values()):
         return
-    levels, steps = first.steps(volume)
-    rises = steps[steps > 0]
-    if len(rises) < RISES_TO_DOUBT or _rising_share(steps) < RISING_TOTAL:
+    if (rises := rises_as_total(*first.steps(volume), seconds)) < RISES_TO_DOUBT:
         return
-    if np.median(rises) * FULL_SESSION_SECONDS / seconds < LEAST_GROWTH * np.nanmedian(levels):
-        return
-    if len(rises) >= RISES_TO_BE_SURE or not evidence.borrow("falls", any_falls):
+    if rises >= RISES_TO_BE_SURE or not evidence.borrow("falls", any_falls):
         raise _running_total(first, volume, "only rises through the day, like a running total")
 
 
@@ -201,11 +204,6 @@ def _running_total(block: Block, meaning: str, sign: str) -> Unreadable:
         "volume=HEADING, or export the differences. If this is each bar's own, pass "
         f"{block.layout.flag('volume', at)}."
     )
-
-
-def _rising_share(steps: Floats) -> float:
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return float(rises / (rises + falls)) if falls else 1
 
 
 def _all_times(blocks: Iterator[Block]) -> Timing | None:
@@ -284,7 +282,7 @@ def _tick_volume(evidence: Evidence, volume: str | None) -> TickVolume:
         _, steps = block.steps("volume")
         if np.count_nonzero(np.abs(steps) > 0) < STEPS_TO_BE_SURE:
             return None
-        share = _rising_share(steps)
+        share = rising_share(steps)
         return "total" if share >= RISING_TOTAL else "each" if share <= RISING_BY_CHANCE else None
 
     first = evidence.first

@@ -1,6 +1,7 @@
 """How a file was read, in words for the person who named it."""
 
 from functools import lru_cache
+from pathlib import PurePath
 
 from ...core.times import SECONDS_PER_DAY
 from .block import Block
@@ -8,6 +9,7 @@ from .convention import Convention
 from .layout import Layout, listed, quoted
 from .options import Reading, field_of
 from .rows import TICKS
+from .symbols import ticker_in_name
 
 
 def describe(block: Block, convention: Convention) -> Reading:
@@ -39,7 +41,10 @@ def _symbols(block: Block) -> str:
         return "Symbols from the header"
     if block.symbol_column is not None:
         return f"Symbols from {layout.name(block.symbol_column)}"
-    return "Symbol from --symbol" if block.options.symbol else "Symbol from the file's name"
+    if block.options.symbol:
+        return "Symbol from --symbol"
+    is_own = ticker_in_name(PurePath(block.file.plain_path.name)) == block.file_symbol
+    return f"Symbol from the {'file' if is_own else 'folder'}'s name"
 
 
 @lru_cache(maxsize=64)

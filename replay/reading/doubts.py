@@ -12,20 +12,25 @@ from ...core.market.bars import PRICES, Floats, Ints
 from ...core.times import IST_OFFSET_SECONDS
 from .block import Block
 from .cells import distinct, numbers
+from .continuity import on_weekend, swap_score
 from .files import Unreadable
 from .headings import KEYS, bar_fields_in, word
 from .layout import DATE, listed, quoted
 from .moments import MISSING, read_moments
-from .options import IGNORE, DateOrder, field_of
+from .options import IGNORE, INDIA, DateOrder, field_of
 from .rows import day_numbers, midnights
 from .symbols import could_be_symbol, is_marked, is_same_name, share
 
 TIMES_COMPARED = 1000
+SWAP_ROWS = 1000
 LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
+# In standard errors. Real bars score about 2 at most, and with no header the order is a guess.
+SWAP_SCORE, HEADERLESS_SWAP_SCORE = 2.5, 2
+_ROUNDED_COUNT = re.compile(r"\d\.\d{1,5}E\+\d\d")
 _SIDES = {"b", "s", "buy", "sell", "bought", "sold"}
 _SUGGESTS_VOLUME = re.compile(r"vol(?!at)|qty|qnty|quantity|shares")
 _NOT_VOLUME = re.compile(
-    r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute|)$|^unnamed|^index|token|code"
+    r"^(oi|intoi|s[lr]?no|id|year|month|week|weekday|hour|minute)$|^unnamed|^index|token|code"
     r"|int(e?re?st)|close|price|value|turnover|trades|deliv|dividend|split|(?<!ex)change|avg|average"
 )
 _SCALED = re.compile(
@@ -99,6 +104,12 @@ def _same_times(ours: Ints, theirs: Ints) -> bool:
 def refuse_other_tables(block: Block) -> None:
     """Recognise dates and prices that are not what their headings suggest."""
     layout = block.layout
+    times = block.first_cells(layout.keys["date"])
+    if times and all(map(_ROUNDED_COUNT.fullmatch, times)):
+        raise Unreadable(
+            f"its times, such as {quoted(times[0])}, have lost their last digits, as when Excel "
+            "saves a long number. Read the file that it was made from."
+        )
     if layout.has("price") and not layout.has("close"):
         for at in layout.unknown:
             if (cells := block.first_cells(at)) and set(map(str.lower, cells)) <= _SIDES:
@@ -135,6 +146,41 @@ def _are_prices(table: Floats) -> bool:
     moves, allowed = np.abs(np.diff(table)), LARGE_MOVE * table[:, :-1]
     is_steady = np.count_nonzero(moves > allowed) <= np.count_nonzero(moves <= allowed)
     return bool(is_steady and ((table > 1).any() or np.isnan(table).all()))
+
+
+def refuse_swapped_prices(block: Block) -> None:
+    """yfinance writes close, high, low, open, and its header is often dropped or written over."""
+    layout = block.layout
+    if not layout.has("open", "close") or "basis" in layout.keys:
+        return
+    group = next(iter(layout.values.values()))
+    first, last = group["open"], group["close"]
+    if layout.chosen >= {first, last}:
+        return
+    rows, follows = block.in_order
+    opens, closes = (rows.columns[name][: SWAP_ROWS + 1] for name in ("open", "close"))
+    least = HEADERLESS_SWAP_SCORE if layout.headerless else SWAP_SCORE
+    if swap_score(opens, closes, follows[:SWAP_ROWS]) > least:
+        raise Unreadable(
+            f"its open ({layout.name(first)}) and close ({layout.name(last)}) look swapped: a bar "
+            "should open near the close before it, and these close near the open before. Pass "
+            f"{layout.flag('open', last)} {layout.flag('close', first)} if so, and "
+            f"{layout.flag('open', first)} {layout.flag('close', last)} if not."
+        )
+
+
+def refuse_filled_weekends(block: Block, volume: str) -> None:
+    """Filling a daily table forward makes up days, and their volume with them."""
+    rows, follows = block.in_order
+    volumes, days = rows.columns[volume], day_numbers(rows.times // 1000)
+    weekends = follows & on_weekend(days[1:])
+    repeats = weekends & (volumes[1:] == volumes[:-1]) & (volumes[1:] > 0)
+    if repeats.sum() > max(weekends.sum() / 2, 2) and np.diff(volumes)[follows].any():
+        raise Unreadable(
+            "its weekends repeat the day before, volume and all, as when a table is filled "
+            "forward. Keep only trading days. If those dates are right, pass --timezone "
+            f"{INDIA[0]}."
+        )
 
 
 def refuse_doubtful_symbol(block: Block) -> None:
@@ -175,7 +221,8 @@ def refuse_unread_volume(block: Block) -> None:
     for at in () if layout.is_wide else layout.unknown:
         heading = word(layout.header[at])
         cells = [cell for cell in block.first_cells(at) if re.search(r"\d", cell)]
-        if _NOT_VOLUME.search(heading) or not re.search("[1-9]", "".join(cells)):
+        is_other = _NOT_VOLUME.search(heading) or not (heading or layout.headerless)
+        if is_other or not re.search("[1-9]", "".join(cells)):
             continue
         if _SUGGESTS_VOLUME.search(heading):
             suspects.insert(0, at)

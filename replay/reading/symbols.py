@@ -16,9 +16,15 @@ SHARE_SERIES = {"", "-", "EQ", "BE", "BZ", "SM", "ST", "SZ"}
 
 _BROKERS_MARKS = re.compile(rf"^NSE[-_](?=.)|-({'|'.join(SHARE_SERIES - {'', '-'})})$")
 _INDEX = re.compile(r"NIFTY|VIX|SENSEX|^\^|^CNX")
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|(nov|dec)(ember)?)"
+)
+# A month alone after a hyphen may be part of a name, as in BHARATBOND-APR33.
 _DATES = re.compile(
     r"(?<![a-z\d])(\d\d?-\d\d-(\d{4}|\d\d(?!-\d))|(19|20)\d\d(-?\d\d){0,2}"
-    r"|\d{0,2}[a-z]{3}20\d\d|20\d\d[a-z]{3})(?![a-z\d])",
+    r"|\d{0,2}[a-z]{3}20\d\d|20\d\d[a-z]{3}"
+    rf"|([0-3]?\d-?|(?<!-)){_MONTH}(-?(20)?\d\d)?)(?![a-z\d])",
     re.IGNORECASE,
 )
 # Words that describe a file. Those on the first two lines may be numbered, as in Book1.
@@ -28,9 +34,9 @@ _LABEL = re.compile(
     r"nse?|eq|equity|index|quotes?|hist(ory|orical)?|candles?|ticks?|ticker|intraday|daily|day|eod|"
     r"minutes?|min|to|from|full|copy|pr|ist|utc|stocks?|shares?|spot|raw|adj(usted)?|clean(ed)?|"
     r"final|q[1-4]|fy\d+|kite|zerodha|angel(one)?|yfinance|yahoo|tradingview|investing|amibroker|"
-    r"gfdl|fyers|upstox|dhan|shoonya|dly|last|years?|months?|jan(uary)?|feb(ruary)?|mar(ch)?|"
-    r"apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|(nov|dec)(ember)?|"
-    r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day)|[-\d]*",
+    r"gfdl|fyers|upstox|dhan|shoonya|dly|last|years?|months?|"
+    rf"one|three|five|ten|fifteen|thirty|{_MONTH}|"
+    r"\d+(s|sec|m|min|mins|minutes?|h|hour|d|day|w|wk|mo|y)|[-\d]*",
     re.IGNORECASE,
 )
 _JOINED_LABEL = re.compile(r"\.(csv|last)\b|\d+min(ute)?s?(?![a-z])", re.IGNORECASE)

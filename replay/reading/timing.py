@@ -10,6 +10,7 @@ import numpy as np
 from ...core.market.bars import Flags, Ints
 from ...core.rules.market import Rules, Session
 from ...core.times import FULL_SESSION_SECONDS, IST_OFFSET_SECONDS, SECONDS_PER_DAY, instant, local
+from .continuity import misplaced_day
 from .files import Unreadable
 from .options import INDIA, Stamp
 from .rows import date_of, day_numbers
@@ -156,11 +157,26 @@ class Timing:
                 f"UTC. Add a day to each. If those dates are right, pass --timezone {INDIA[0]}."
             )
 
+    def check_dates(self) -> None:
+        if day := misplaced_day(self.days):
+            raise Unreadable(
+                f"its dates up to the 12th, such as {date_of(day)}, fall on weekends or far from "
+                "the others, and fit with day and month swapped, as Excel and pandas can leave "
+                "them. Read the file that it was made from. If they are right, pass --date-order "
+                "with the order that they are written in."
+            )
+
     def check_hours(self, is_india: bool, is_zoned: bool) -> None:
         """Refuse times that mostly miss the session, or overrun one end and miss the other."""
         far = (self.since_open < -PRE_OPEN_SECONDS) | (self.until_close < -POST_CLOSE_SECONDS)
         if not far.any():
             return
+        hours = self.clocks // 3600
+        if hours.max() == 12 and set(hours[far].tolist()) <= {1, 2, 3}:
+            raise Unreadable(
+                "its times after 12:59 start again at 01:00, as a clock with no AM or PM does. "
+                "Save it with a 24-hour clock."
+            )
         opening, closing = (
             np.bincount(self.day, np.abs(edge) <= PRE_OPEN_SECONDS) > 0
             for edge in (self.since_open, self.until_close)

@@ -12,12 +12,12 @@ from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from .continuity import MONTHS
 from .files import WORKBOOK, File, Unreadable, blame
 from .layout import quoted
 
 MAX_WORKBOOK_BYTES = 256 << 20
 MAX_CELLS = 10_000_000
-MONTHS = 12
 _DAY_AND_MONTH = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d")
 
 
