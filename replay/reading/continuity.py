@@ -1,5 +1,7 @@
 """What neighbouring bars say of one another, whatever their headings or their source claim."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ...core.market.bars import Flags, Floats, Ints
@@ -21,9 +23,10 @@ def swap_score(opens: Floats, closes: Floats, follows: Flags) -> float:
     """
     as_read = np.abs(opens[1:] - closes[:-1])[follows]
     swapped = np.abs(closes[1:] - opens[:-1])[follows]
-    telling = np.abs(as_read - swapped) > 1e-9 * (as_read + swapped)
-    leans = (as_read - swapped)[telling] / (as_read + swapped)[telling]
-    if not len(leans) or leans.mean() < LEAST_LEAN:
+    lean, both = as_read - swapped, as_read + swapped
+    telling = np.abs(lean) > 1e-9 * both
+    leans = lean[telling] / both[telling]
+    if leans.sum() <= LEAST_LEAN * len(leans):
         return 0
     return float(leans.sum() / np.sqrt(leans @ leans))
 
@@ -38,7 +41,12 @@ def misplaced_day(days: Ints) -> int | None:
 
     A program that guesses month first swaps every date up to the 12th, and cannot swap the others.
     """
-    if (odd := _odd(days)).sum() <= 2:
+    return _misplaced_day(days.astype(np.int64).tobytes())
+
+
+@lru_cache(maxsize=64)  # most files in a folder have the same dates
+def _misplaced_day(packed: bytes) -> int | None:
+    if (odd := _odd(days := np.frombuffer(packed, np.int64))).sum() <= 2:
         return None
     dates = days.astype("M8[D]")
     years, months = dates.astype("M8[Y]"), dates.astype("M8[M]")

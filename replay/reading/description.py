@@ -43,7 +43,8 @@ def _symbols(block: Block) -> str:
         return f"Symbols from {layout.name(block.symbol_column)}"
     if block.options.symbol:
         return "Symbol from --symbol"
-    is_own = ticker_in_name(PurePath(block.file.plain_path.name)) == block.file_symbol
+    name, symbol = block.file.plain_path.name, block.file_symbol
+    is_own = symbol in name or ticker_in_name(PurePath(name)) == symbol
     return f"Symbol from the {'file' if is_own else 'folder'}'s name"
 
 

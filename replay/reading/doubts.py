@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...core.market.bars import PRICES, Floats, Ints
 from ...core.times import IST_OFFSET_SECONDS
 from .block import Block
-from .cells import distinct, numbers
+from .cells import distinct, is_text, numbers
 from .continuity import on_weekend, swap_score
 from .files import Unreadable
 from .headings import KEYS, bar_fields_in, word
@@ -22,7 +22,8 @@ from .rows import day_numbers, midnights
 from .symbols import could_be_symbol, is_marked, is_same_name, share
 
 TIMES_COMPARED = 1000
-SWAP_ROWS = 1000
+SWAP_ROWS = 250
+FILLED_SHARE = 0.1  # of dates on weekends: special sessions are far fewer
 LARGE_MOVE = 0.1  # in a day: rare for a price, and usual for a volume or a return
 # In standard errors. Real bars score about 2 at most, and with no header the order is a guess.
 SWAP_SCORE, HEADERLESS_SWAP_SCORE = 2.5, 2
@@ -104,10 +105,10 @@ def _same_times(ours: Ints, theirs: Ints) -> bool:
 def refuse_other_tables(block: Block) -> None:
     """Recognise dates and prices that are not what their headings suggest."""
     layout = block.layout
-    times = block.first_cells(layout.keys["date"])
-    if times and all(map(_ROUNDED_COUNT.fullmatch, times)):
+    times = block.cells[layout.keys["date"]]
+    if is_text(times) and _ROUNDED_COUNT.fullmatch(time := str(times[0])):
         raise Unreadable(
-            f"its times, such as {quoted(times[0])}, have lost their last digits, as when Excel "
+            f"its times, such as {quoted(time)}, have lost their last digits, as when Excel "
             "saves a long number. Read the file that it was made from."
         )
     if layout.has("price") and not layout.has("close"):
@@ -171,6 +172,8 @@ def refuse_swapped_prices(block: Block) -> None:
 
 def refuse_filled_weekends(block: Block, volume: str) -> None:
     """Filling a daily table forward makes up days, and their volume with them."""
+    if np.count_nonzero(on_weekend(dates := block.timing.days)) < FILLED_SHARE * len(dates):
+        return
     rows, follows = block.in_order
     volumes, days = rows.columns[volume], day_numbers(rows.times // 1000)
     weekends = follows & on_weekend(days[1:])
