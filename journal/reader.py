@@ -15,6 +15,9 @@ from .format import format_version
 BOOK = "run = :run AND book = :book"
 QUERY_SECONDS = 120
 MAX_VALUE_BYTES = 100_000_000
+FORMAT_1_ADJUSTMENTS = (
+    "CREATE TEMP VIEW all_adjustments AS SELECT *, 'split' AS cause FROM main.all_adjustments"
+)
 ORDER = {
     "trades": "date, book, symbol",
     "forecasts": "date, book, rank",
@@ -105,7 +108,9 @@ def read_journal(path: Path, run: int | None = None) -> Iterator[Reader]:
     uri = f"{path.resolve().as_uri()}?mode=ro"
     with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as connection:
         runs: Sequence[int] = ()
-        if format_version(connection, path):
+        if version := format_version(connection, path):
+            if version == 1:
+                connection.execute(FORMAT_1_ADJUSTMENTS)
             connection.execute("BEGIN")
             runs = [number for (number,) in connection.execute("SELECT id FROM log_runs")]
         if not runs:

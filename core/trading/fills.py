@@ -15,7 +15,7 @@ from .exits import EPSILON
 from .positions import SHARES, VALUE, Positions
 
 FILL_RULES = 1
-"""Part of every book's version. Raise it whenever the same bars would give other fills."""
+"""Part of every book's version. Raise it whenever the same sound bars would give other fills."""
 
 WALKED = "depth"
 """The spread source of a fill that the recorded book held whole, so that no model priced it."""

@@ -4,18 +4,23 @@ import time
 
 import msgspec
 
+from costwall.core.engine import Engine
 from costwall.core.market.bars import Bars
 from costwall.daemon.live.status import STATE_NAME, FeedStatus, LiveStatus
 from costwall.daemon.live.status_text import book_statuses
 from costwall.journal.writer import open_journal
-from costwall.replay.replaying import play
-from costwall.runner.loop import Recorder
+from costwall.runner.clocks import DataClock
+from costwall.runner.forecasting import forecast
+from costwall.runner.loop import Delivery, Recorder, Runner
 
 
 class OpenDay(Recorder):
     def __init__(self, path, loaded, day, until):
         self.path, self._until, self._records, self._books = path, day.at(until), [], None
-        play([day.bars()], loaded, self)
+        runner = Runner(Engine(), self, DataClock())
+        runner.step(loaded.configure)
+        for book, past in runner.take(Delivery(day.bars().intervals())):
+            runner.step(forecast(book, loaded.strategies[book], past))
         self._status = LiveStatus(
             updated=0,
             stopped=False,

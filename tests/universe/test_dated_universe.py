@@ -31,7 +31,7 @@ def add(tmp_path, universe):
     def import_text(text, as_of=TUESDAY, index=None):
         (tmp_path / "list.csv").write_text(text)
         found = read_lists([tmp_path / "list.csv"], ImportOptions(as_of, index))
-        return [universe.save(dated) for _, dated in found]
+        return [universe.save(dated) for _, dated, _ in found]
 
     return import_text
 

@@ -102,7 +102,8 @@ def test_a_day_of_nses_corporate_actions_has_only_payouts_and_gives_its_own_date
     path = shared("data/formats/nse_corporate_actions_2026-08-14.json")
     assert all("Dividend" in row["subject"] for row in json.loads(path.read_text()))
     dated = read(path)
-    assert (dated.kind, dated.as_of, dated.names) == ("corporate_actions", date(2026, 8, 14), {})
+    assert (dated.kind, dated.as_of) == ("corporate_actions", date(2026, 8, 14))
+    assert dated.names and all(name.dividends and not name.actions for name in dated.names.values())
 
 
 @pytest.mark.parametrize(
@@ -183,7 +184,7 @@ def test_futures_say_which_stocks_have_derivatives(tmp_path):
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.writestr("all.csv", INSTRUMENTS + "A,A LTD,0.05,NSE\nA26SEPFUT,A,0.1,NFO-FUT\n")
     found = read_lists([tmp_path / "all.zip"], ImportOptions(TODAY))
-    assert {dated.kind: values(dated, "tick") for _, dated in found} == {
+    assert {dated.kind: values(dated, "tick") for _, dated, _ in found} == {
         "instruments": {"A": 0.05},
         "futures": {"A": None},
     }
