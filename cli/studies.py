@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..evaluation.ledger import read_trials
 from ..research.results import StudyResult, Table, save
 from .options import Format
 from .output import console, print_rows
@@ -22,5 +23,5 @@ def print_and_save(result: StudyResult, home: Path) -> None:
     out.print(f"{result.subject}: {result.data}", style="bold")
     print_tables(result.tables)
     out.print(f"\n{result.conclusion}")
-    trials = f"Trials: {result.trials:,}. " if result.trials else ""
+    trials = f"Trials in the ledger: {read_trials(home).count:,}. " if result.trials else ""
     out.print(f"{trials}Saved for the report in {save(result, home)}")

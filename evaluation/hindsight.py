@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 import numpy as np
 
-from ..core.market.bars import RUPEE, Floats
+from ..core.market.bars import BPS, RUPEE, Floats
 from ..core.records import BookDay
 from ..journal.book_record import BookRecord
 from ..journal.reader import BOOK, Reader
@@ -23,6 +23,9 @@ WEIGHT_SAMPLES, WEIGHT_NAMES = 100, 100
 SURVIVOR_NAMES, SURVIVOR_SAMPLES = 5, 4
 SURVIVOR_SPAN_DAYS, SURVIVOR_GAP_DAYS = 180, 30
 OFF_PLAN_SHARE = 1 / 3
+STOPS = ("stop", "trail", "breakeven")
+# On large caps' daily bars, a stop just past the open is flattered by about half of this.
+STOP_DOUBT_BPS, TIGHT_STOP_SHARE = 20, 1 / 3
 RANKED_DAYS = f"SELECT date FROM all_days WHERE {BOOK} AND status = 'ranked'"
 LOOK = (
     "Look for hindsight in what the strategy reads, such as a file that was made from later prices."
@@ -127,8 +130,8 @@ def halted(journal: Reader, record: BookRecord) -> str | None:
     for day in _last_decisions(journal, record.book, 1):
         if journal.query(sql, book=record.book, date=day).fetchone():
             return (
-                f"max_drawdown stopped its entries at its last decision, on {day}, so waiting adds "
-                "no evidence. A replay needs a higher limit, and a live book `costwall resume`."
+                f"max_drawdown was still stopping its entries on {day}, so waiting adds no "
+                "evidence. A replay needs a higher limit, and a live book `costwall resume`."
             )
     return None
 
@@ -157,6 +160,32 @@ def off_plan(record: BookRecord, overheld: list[tuple[str, int]]) -> str | None:
     return (
         f"Late or carried exits drive the result: positions held past their exit made Rs "
         f"{late / RUPEE:+,.0f}, and the others Rs {(net - late) / RUPEE:+,.0f}."
+    )
+
+
+def stopped_at_once(journal: Reader) -> dict[str, dict[str, int]]:
+    """Return each book's value, by exit date, that was stopped out in the bar of its entry."""
+    values: dict[str, dict[str, int]] = defaultdict(dict)
+    for book, exit_date, paise in journal.query(
+        "SELECT book, exit_date, sum(entry_value_paise) FROM log_trades WHERE run = :run "
+        f"AND exit_time = entry_time AND exit_reason IN {STOPS} GROUP BY 1, 2"
+    ):
+        values[book][exit_date] = paise
+    return values
+
+
+def tight_stops(days: Sequence[BookDay], stopped_at_once: Mapping[str, int]) -> str | None:
+    """Say so if the gross may be only that a bar hides how far past a stop the price jumped."""
+    stopped = sum(stopped_at_once.get(day.date, 0) for day in days)
+    traded = sum(day.entry_value_paise for day in days)
+    gross = sum((day.marked_paise or 0) + (day.paid_paise or 0) for day in days)
+    if stopped <= TIGHT_STOP_SHARE * traded or not 0 < BPS * gross / stopped < STOP_DOUBT_BPS:
+        return None
+    return (
+        f"Its stops are too tight for these bars: {stopped / traded:.0%} of what it traded was "
+        f"stopped in the bar of its entry. Real stops fill past their level, and "
+        f"{BPS * gross / stopped:.1f} bps on each would take all of its gross. Random picks can "
+        "gain as much in this way. Use shorter bars or a wider stop."
     )
 
 

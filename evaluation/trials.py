@@ -142,6 +142,11 @@ class Trials:
             is_as_long = (trial.days or 0) >= (self.numbered[number].days or 0)
             if is_as_long or (trial.series and trial.series.is_estimated):
                 return number
+        # With no series to compare, the same Sharpe to the last digit shows the same trades.
+        if trial.daily_sharpe and not trial.series:
+            for number, known in self.numbered.items():
+                if (known.daily_sharpe, known.days) == (trial.daily_sharpe, trial.days):
+                    return number
         return 0
 
     def _shortfalls_at(self, date: str, mean_bps: float) -> dict[int, float]:

@@ -66,10 +66,12 @@ def verdicts(journal: Reader, home: Path) -> list[Verdict]:
     for records in every_version(journal, journal.books()):
         *_, number = (trials.add(_trial(record)) for record in records)
         present.append((records[-1], number))
-    overheld = hindsight.overheld_trades(journal)
+    overheld, stopped = hindsight.overheld_trades(journal), hindsight.stopped_at_once(journal)
     evidence = evidence_of(journal)
     return [
-        _verdict(journal, record, evidence, trials, number, overheld[record.book])
+        _verdict(
+            journal, record, evidence, trials, number, overheld[record.book], stopped[record.book]
+        )
         for record, number in present
     ]
 
@@ -134,13 +136,15 @@ def _verdict(
     trials: Trials,
     number: int,
     overheld: list[tuple[str, int]],
+    stopped_at_once: dict[str, int],
 ) -> Verdict:
     series, settings = series_of(record), record.settings
     off_plan = hindsight.off_plan(record, overheld)
+    tight_stops = hindsight.tight_stops(record.days, stopped_at_once)
     untradable = settings.get("product") != "futures" and any(d.short_weight for d in record.days)
     is_proof = evidence == "live" and settings["fills"] != "ideal"
-    is_proof = is_proof and not (untradable or off_plan)
-    doubts = [_foresight(journal, record, series, evidence), off_plan]
+    is_proof = is_proof and not (untradable or off_plan or tight_stops)
+    doubts = [_foresight(journal, record, series, evidence), off_plan, tight_stops]
     if series and evidence == "replayed":
         doubts.append(hindsight.only_survivors(journal, record))
 

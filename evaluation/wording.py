@@ -113,7 +113,7 @@ def assumption(finding: Finding) -> str:
         )
     if series.worst_day_bps:
         return f"{text}, as worst_day_bps states."
-    return f"{text}: {DEVIATIONS} deviations of what it has lately held (see worst_day_bps)."
+    return f"{text}: {DEVIATIONS} recent deviations at that size (see worst_day_bps)."
 
 
 def _bps(value: float, sign: str = "") -> str:

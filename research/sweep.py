@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.events import BookSpec, Configure, Event
-from ..core.records import BookDay, Decision, MarketDay, Record
+from ..core.records import BookDay, ClosedTrade, Decision, MarketDay, Record
 from ..core.rules.market import Rules
 from ..core.trading.settings import BookSettings
 from ..daemon.settings import Settings
@@ -43,6 +44,8 @@ class Swept(NamedTuple):
     market: list[MarketDay]
     answers: dict[str, Answer]
     doubts: dict[str, list[str]]
+    trials: int = 0
+    """How many of the variants traded differently."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,11 @@ def sweep(
         label: Trial.of(setup.books[label].version, "sweep", label, series)
         for label, series in results.items()
     }
-    answers = {
-        label: each.answer for label, each in record_and_judge(settings.home, trials).items()
-    }
+    judged = record_and_judge(settings.home, trials)
+    answers = {label: each.answer for label, each in judged.items()}
     doubts = {label: each for batch in done for label, each in batch.doubts.items()}
-    return Swept(results, done[0].market, answers, doubts)
+    numbers = {each.number for each in judged.values()} - {0}
+    return Swept(results, done[0].market, answers, doubts, len(numbers))
 
 
 def _deal(books: dict[str, BookSpec]) -> list[dict[str, BookSpec]]:
@@ -140,7 +143,8 @@ def _replay_batch(batch: _Batch) -> Swept:
     for label, marks in kept.books.items():
         foresight = hindsight.foresight(marks, variants[label], is_real)
         ideal = wording.IDEAL if setup.books[label].settings.fills == "ideal" else None
-        doubts[label] = list(filter(None, [foresight, ideal]))
+        tight_stops = hindsight.tight_stops(marks, kept.stopped_at_once[label])
+        doubts[label] = list(filter(None, [foresight, tight_stops, ideal]))
     return Swept(variants, kept.market, {}, doubts)
 
 
@@ -149,6 +153,7 @@ class _DayRecorder(Recorder):
 
     def __init__(self, setup: Configure) -> None:
         self.books: dict[str, list[BookDay]] = {label: [] for label in setup.books}
+        self.stopped_at_once: dict[str, Counter[str]] = {label: Counter() for label in setup.books}
         self.market: list[MarketDay] = []
         self.ranked: set[str] = set()
         self.failures: dict[str, Decision] = {}
@@ -157,6 +162,9 @@ class _DayRecorder(Recorder):
         for record in records:
             if isinstance(record, BookDay):
                 self.books[record.book].append(record)
+            elif isinstance(record, ClosedTrade):
+                if record.exit_time == record.entry_time and record.exit_reason in hindsight.STOPS:
+                    self.stopped_at_once[record.book][record.exit_date] += record.entry_value_paise
             elif isinstance(record, MarketDay):
                 self.market.append(record)
             elif isinstance(record, Decision):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.market.bars import Floats
+from ..core.market.bars import RUPEE, Floats
 from ..evaluation.ledger import read_trials
 from ..evaluation.overfitting import overfitting_probability, winners_ranks
 from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value
@@ -52,20 +52,22 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
         ],
         [[len(labels), len(dates), pbo, p_value]],
     )
-    note = "Only the verdict says if one pays. It and deflated Sharpe allow for "
-    note += f"{plural(trials, 'trial')}."
+    note = (
+        "A day sat out counts as zero bps, so a replay's bps of what was held can be larger. Only "
+        f"the verdict says if one pays. It and deflated Sharpe allow for {plural(trials, 'trial')}."
+    )
     kind = "synthetic" if any(day.synthetic for day in swept.market) else "replayed"
     first, last = swept.market[0].date, swept.market[-1].date
     return StudyResult(
         study="sweep",
         subject=book,
-        data=f"{len(swept.market):,} {kind} days, {first} to {last}",
+        data=f"{plural(len(swept.market), f'{kind} day')}, {first} to {last}",
         conclusion=(
             f"The best of {len(labels):,} variants is {labels[best]}, at {means[best]:+.1f} bps a "
             f"day net. {_judge_profit(means[best], p_value)} {_verdict(swept, labels[best])} "
             f"{_judge_choice(pbo)}"
         ),
-        trials=trials,
+        trials=swept.trials,
         tables=[Table("Variants, worst to best", COLUMNS, [rows[n] for n in order], note), search],
         charts=[_net_chart(labels, means), *([] if ranks is None else [_ranks_chart(ranks)])],
     )
@@ -91,8 +93,8 @@ def _judge_profit(best_bps: float, p_value: float | None) -> str:
 
 def _verdict(swept: Swept, best: str) -> str:
     text = f"Its verdict is {swept.answers[best]}"
-    if (excess_bps := swept.variants[best].excess_bps) is not None:
-        text += f", and it made {excess_bps:+z.1f} bps a day over holding all of its names"
+    if (series := swept.variants[best]).is_long_overnight:
+        text += f", and it made Rs {series['excess'].sum() / RUPEE:+z,.0f} over its benchmark"
     return " ".join([f"{text}.", *swept.doubts[best]])
 
 

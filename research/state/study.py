@@ -71,7 +71,7 @@ def study_state(
         ("blend", blend),
         *zip((*plans[0], *plans[1]), (*curve_results, *ablations), strict=True),
     ]
-    # A rerun is the same trials only while these reprs, class names included, stay the same.
+    # These reprs change between releases. The ledger then knows a rerun by its results.
     terms = examples.fingerprint, examples.book, recipe, seeds
     versions = [xxh3_64_hexdigest(repr((terms, plan)).encode()) for plan, _ in tried]
     trials = [

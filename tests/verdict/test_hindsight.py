@@ -160,8 +160,20 @@ def test_so_is_a_result_too_good_for_real_prices(tmp_path, mean_bps, mode, synth
 def test_a_book_that_its_drawdown_has_stopped_is_told_so(replayed, book):
     days = [Day({"A": 100}, day, seconds=300).price("A", "10:00", 95) for day in DATES[:5]]
     stopped = replayed(days, max_drawdown=1000, **book).verdict().notes[0]
-    assert f"max_drawdown stopped its entries at its last decision, on {DATES[4]}" in stopped
-    assert "stopped" not in str(replayed(days, **book).verdict().notes)
+    assert f"max_drawdown was still stopping its entries on {DATES[4]}" in stopped
+    assert "max_drawdown" not in str(replayed(days, **book).verdict().notes)
+
+
+@pytest.mark.parametrize(
+    ("stopped", "gain", "is_doubted"),
+    [(3, 0.3, True), (3, 3, False), (3, 0, False), (1, 0.1, False)],
+)
+def test_a_gross_that_rests_on_stops_in_the_entry_bar_is_named(replayed, stopped, gain, is_doubted):
+    day = Day(dict.fromkeys("ABCD", 100), DATES[0], seconds=300).price("D", "10:00", 100 + gain)
+    for name in "ABC"[:stopped]:
+        day.bar(name, "09:45", 100, 100, 99, 100)
+    doubts = replayed([day], top=4, stop_bps=5, fills="ideal").verdict().doubts
+    assert ("75% of what it traded was stopped" in str(doubts)) == bool(doubts) == is_doubted
 
 
 @pytest.mark.parametrize("hold_days", [10, 1000])

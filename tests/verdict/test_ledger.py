@@ -45,6 +45,12 @@ def test_a_model_counts_once_and_keeps_its_longest_result(tmp_path):
     assert read_trials(tmp_path).numbered[1] == trial("a", 0.1, 50, "rejected")
 
 
+def test_a_trial_with_no_series_is_known_by_its_results_under_a_new_version(tmp_path):
+    assert record_trials(tmp_path, [trial("old", 0.123)]) == [1]
+    reruns = [trial("new", 0.123), trial("other", 0.124), trial("longer", 0.123, days=10)]
+    assert record_trials(tmp_path, reruns) == record_trials(tmp_path, reruns) == [1, 2, 3]
+
+
 def test_a_trial_is_whatever_traded_differently(tmp_path):
     dates = trading_days(TUESDAY, 4)
     days = [

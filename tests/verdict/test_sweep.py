@@ -14,8 +14,11 @@ from costwall.replay.synthetic import SynthSettings, write_market
 from costwall.replay.universe.lists import INDEX_PREFIX, DatedList, Name
 from costwall.replay.universe.store import Universe
 from costwall.research.grid import expand_grid
+from costwall.research.results import latest_results
 from costwall.research.sweep import Span, sweep
 from costwall.research.sweep_result import sweep_result
+from support.daily_bars import daily_bars, trading_days, write_daily_csv
+from support.days import TUESDAY, Day, write_csv
 from support.journals import paise
 
 BOOK = BookSettings(strategy="fade", stop_bps=50, params={"kept": 1})
@@ -113,3 +116,29 @@ def test_the_best_variant_comes_with_its_doubts(tmp_path):
     swept = run(market(tmp_path, 24, reversal=0.9), "top=1,2", "fills=ideal")
     conclusion = sweep_result("fade", swept, tmp_path / "home").conclusion
     assert "too well to be a forecast" in conclusion and "Ideal fills pay no spread" in conclusion
+
+
+def test_a_sweep_names_stops_that_are_too_tight_for_its_bars(tmp_path):
+    day = Day({"A": 100, "B": 100}, seconds=300).price("B", "10:00", 100.2)
+    bars = write_csv([day.bar("A", "09:45", 100, 100, 99, 100)], tmp_path / "bars.csv")
+    doubts = run(Span([bars], ReadOptions()), "stop_bps=5,500").doubts
+    assert "too tight" in doubts["stop_bps=5"][0] and not doubts["stop_bps=500"]
+
+
+def test_a_long_variants_lead_is_the_rupees_that_its_replay_gives(tmp_path, replayed):
+    days = daily_bars(trading_days(TUESDAY, 4), A=[100, 100, 110, 120], B=100)
+    span = Span([write_daily_csv(days, tmp_path / "daily.csv")], ReadOptions())
+    swept = run(span, "strategy=hold", "hold_days=20", "top=1,2")
+    excess = sum(
+        day["excess"] for day in replayed(days, strategy="hold", hold_days=20, top=1)("days")
+    )
+    conclusion = sweep_result("fade", swept, tmp_path / "home").conclusion
+    assert excess and f"Rs {excess:+,.0f} over its benchmark" in conclusion
+
+
+def test_a_sweep_saves_its_own_count_of_trials_and_prints_the_ledgers(tmp_path, costwall):
+    (bars,) = market(tmp_path, 1).paths
+    for tops in ("1,2", "2,3,20,21"):
+        done = costwall("study", "sweep", bars, "--set", f"top={tops}", "--workers", 1)
+    assert "Trials in the ledger: 4." in done.stdout and "1 synthetic day," in done.stdout
+    assert latest_results(tmp_path / "home")[0].trials == 3
