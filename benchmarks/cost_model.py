@@ -32,7 +32,7 @@ def main(paths: list[Path]) -> None:
     for minutes, seconds in zip(*days, strict=True):
         market = market_of(minutes, rules, history)
         real_book.add_day(market, market_of(seconds, rules, []).tape)
-        history += filter(None, market.close()[:1])
+        history += filter(None, market.close(keep_closes=False)[:1])
     for table in real_book.tables():
         print(f"\n{table.title}\n")
         for row in (table.columns, ["---"] * len(table.columns), *table.rows):

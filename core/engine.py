@@ -77,7 +77,7 @@ class Engine:
     @property
     def awaiting(self) -> dict[str, Past]:
         """The books that need a forecast, each with the past to make it from."""
-        return {name: book.awaiting[1].past for name, book in self._books.items() if book.awaiting}
+        return {name: book.awaiting.past for name, book in self._books.items() if book.awaiting}
 
     @property
     def decides_after_close(self) -> bool:

@@ -147,12 +147,15 @@ def _in_order(name: str, labelled: dict[Any, Any], symbols: tuple[str, ...]) -> 
     raise ValueError(f"{name} has the label {stray!r}, which is not one of past.symbols")
 
 
-def read_only(values: Floats) -> Floats:
-    """Copy, so that no view leads back to the engine's own arrays."""
-    copy = values.copy()
-    copy.flags.writeable = False
-    return copy
+def read_only_copy(past: Past) -> Past:
+    """No view leads back to the engine's own arrays."""
 
+    def copied(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return MappingProxyType({name: copied(values) for name, values in value.items()})
+        if isinstance(value, np.ndarray):
+            value = value.copy()
+            value.flags.writeable = False
+        return value
 
-def read_only_columns(columns: Columns) -> Mapping[str, Floats]:
-    return MappingProxyType({name: read_only(values) for name, values in columns.items()})
+    return Past(**{name: copied(value) for name, value in vars(past).items()})

@@ -1,5 +1,6 @@
 """The journal's one writer."""
 
+import glob
 import sqlite3
 import time
 from collections import defaultdict
@@ -131,7 +132,10 @@ def open_journal(path: Path) -> Iterator[Journal]:
             db = stack.enter_context(closing(Database(path)))
             version = format_version(db, path)
             if 0 < version < FORMAT_VERSION:
-                back_up(db, path.with_name(f"{path.name}.format-{version}.bak"))
+                backup = path.with_name(f"{path.name}.format-{version}.bak")
+                for draft in path.parent.glob(f".{glob.escape(backup.name)}.*.draft*"):
+                    draft.unlink()  # an earlier try was killed
+                back_up(db, backup)
             db.execute("PRAGMA page_size = 16384")  # an interval of bars takes fewer writes
             db.execute("PRAGMA journal_mode = WAL")
             journal = Journal(db)

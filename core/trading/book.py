@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..events import ForecastMade, Job
 from ..market.bars import Ints
 from ..records import Decision, Record, UnrankedName
-from ..strategy import WEIGHT
+from ..strategy import WEIGHT, Past, read_only_copy
 from .account import Account
 from .candidates import Candidates, find_candidates
 from .context import ExecutionContext
@@ -25,6 +25,13 @@ from .rebalancing import rebalance
 from .risk_checks import PASSING_REFUSALS, RiskChecks
 from .schedule import decision_time, exit_time
 from .settings import Variant
+
+
+class Awaited(NamedTuple):
+    job: Job
+    candidates: Candidates
+    past: Past
+    """The strategy's own copy, since a library may write to an array that is marked read-only."""
 
 
 class Ranked(NamedTuple):
@@ -41,7 +48,7 @@ class Book:
     def __init__(self, name: str, account: Account, context: ExecutionContext) -> None:
         self.name, self.account, self.context = name, account, context
         self.checks = RiskChecks(name, account, context)
-        self.awaiting: tuple[Job, Candidates] | None = None
+        self.awaiting: Awaited | None = None
         self.decision_due: int | None = None
         self.decisions = 0
         self.version: str | None = None
@@ -104,12 +111,12 @@ class Book:
             return self._record_decision(job, "nothing_ranked", cause)
         if candidates.stale:
             self.checks.distrust(candidates.stale, job.due)
-        self.awaiting = job, candidates
+        self.awaiting = Awaited(job, candidates, read_only_copy(candidates.past))
         return None
 
     def on_forecast_failed(self, cause: str) -> None:
         if self.awaiting:
-            (job, _), self.awaiting = self.awaiting, None
+            job, self.awaiting = self.awaiting.job, None
             if not self._only_watching:
                 self._fail(job, cause)
 
@@ -119,9 +126,9 @@ class Book:
             return self.on_forecast_failed("no score was a finite number")
         if not self.awaiting:
             return None
-        if len(scores) != len(self.awaiting[1].past.symbols):
+        if len(scores) != len(self.awaiting.past.symbols):
             return self.on_forecast_failed("it was recorded by a version that ranked other names")
-        (job, candidates), self.awaiting = self.awaiting, None
+        (job, candidates, _), self.awaiting = self.awaiting, None
         self.watched = forecast.watched
         if candidates.spec.watch_daily:
             self.mean_score = float(scores[is_scored].mean())
@@ -166,7 +173,7 @@ class Book:
             if not job.late and (snapshot := market.snapshot(job.due)) and snapshot.today.symbols:
                 candidates = find_candidates(spec, market, snapshot, self.decisions, job.due)
                 if candidates.past.symbols and not candidates.stale:
-                    self.awaiting = job, candidates
+                    self.awaiting = Awaited(job, candidates, read_only_copy(candidates.past))
 
     def _fail(self, job: Job, cause: str) -> None:
         failed = f"made no forecast: {cause.rstrip('.')}"

@@ -13,7 +13,7 @@ from ..market.bars import BPS, Columns, Flags, Floats, Ints
 from ..market.day import DecisionSnapshot, Market
 from ..market.history import with_last_closes
 from ..rules.futures import Contract, are_indices, contract_after
-from ..strategy import BARRIER_COLUMNS, Past, read_only, read_only_columns
+from ..strategy import BARRIER_COLUMNS, Past
 from ..times import FULL_SESSION_SECONDS, instant, local
 from .eligibility import NOT_NAMED, daily_reasons, intraday_reasons, stale_series
 from .exits import EPSILON
@@ -92,12 +92,14 @@ class Candidates:
         hold_seconds = np.maximum(targets.exit_at - targets.decided, 0)
         hold_seconds[~targets.has_clock] = settings.days_between_decisions * FULL_SESSION_SECONDS
         targets.barriers_bps = targets.barriers_from_terms(hold_seconds)
+        takes_own = np.array([each.takes_own_barriers for each in variants])[variant]
         for key in forecast.columns.keys() & BARRIER_COLUMNS:
             own_bps, barrier = (
                 forecast.columns[key][names],
                 BARRIERS.index(key.removesuffix("_bps")),
             )
-            targets.barriers_bps[own_bps > 0, barrier] = own_bps[own_bps > 0]
+            is_own = (own_bps > 0) & takes_own
+            targets.barriers_bps[is_own, barrier] = own_bps[is_own]
         return targets
 
 
@@ -165,24 +167,20 @@ def _find_candidates(
         time=local(due),
         symbols=symbols,
         bar_seconds=market.tape.seconds,
-        bars=read_only_columns(
-            {name: values.take(names, 1) for name, values in snapshot.bars.items()}
-        ),
-        daily=read_only_columns(daily),
-        first_open=read_only(today.prices["open"][names]),
-        last_close=read_only(price),
-        previous_close=read_only(snapshot.previous_close[names]),
-        wall_bps=read_only(wall),
-        spread_bps=read_only(np.maximum(spread, estimates.tick) / price * BPS),
-        volatility_bps=read_only(estimates.volatility_bps),
-        turnover=read_only(estimates.turnover),
-        tick=read_only(estimates.tick),
+        bars={name: values.take(names, 1) for name, values in snapshot.bars.items()},
+        daily=daily,
+        first_open=today.prices["open"][names],
+        last_close=price,
+        previous_close=snapshot.previous_close[names],
+        wall_bps=wall,
+        spread_bps=np.maximum(spread, estimates.tick) / price * BPS,
+        volatility_bps=estimates.volatility_bps,
+        turnover=estimates.turnover,
+        tick=estimates.tick,
         days=days,
-        series=read_only_columns(series),
-        earlier_closes=read_only(
-            np.vstack([np.zeros((0, len(names))), *(day.prices[:, names] for day in kept)])
-        ),
-        earlier_ends=read_only(np.hstack([[], *(day.ends for day in kept)])),
+        series=series,
+        earlier_closes=np.vstack([np.zeros((0, len(names))), *(d.prices[:, names] for d in kept)]),
+        earlier_ends=np.hstack([[], *(day.ends for day in kept)]),
     )
     left_out = np.flatnonzero((reasons != "") & (reasons != NOT_NAMED))
     return Candidates(

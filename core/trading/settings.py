@@ -173,5 +173,7 @@ class Variant(Struct, frozen=True):
     exit_at: time | None = None
     """It leaves then, if that is before the book does."""
     delay_bars: int = 0
+    takes_own_barriers: bool = True
+    """Those that a forecast gives a pick take the place of those in `settings`."""
     target_first: bool = False
     """Where one bar reaches both barriers, it takes the target."""

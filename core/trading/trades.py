@@ -17,6 +17,7 @@ from .positions import COSTS, VALUE, Positions, traded_paise
 
 NOISE_SIGMAS = 2
 PATH_POINTS = 40
+MOST_EXPECTED_PAISE = 1e18  # a score need not be in bps, and must still fit the journal
 
 
 def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
@@ -30,7 +31,8 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
     costs = (closed.entries + closed.exits)[:, COSTS]
     paid = traded_paise(closed.entries, side), traded_paise(closed.exits, -side)
 
-    expected = np.rint(entered * closed.expected_bps / BPS).astype(np.int64)
+    expected = np.rint(entered * closed.expected_bps / BPS)
+    expected = expected.clip(-MOST_EXPECTED_PAISE, MOST_EXPECTED_PAISE).astype(np.int64)
     surprise = gross - expected
     # A trade stopped in its first bar was still exposed for about that long.
     seconds_held = np.clip(time - closed.entry_time, 60, FULL_SESSION_SECONDS)

@@ -81,7 +81,7 @@ def study_timing(history: DailyHistory, recipe: DailyRecipe, pool: Pool) -> Stud
         subject="Timing the index",
         data=history.description(history.usable(False)),
         conclusion=f"{skill_sentence(main.spec.skill)} {paying}",
-        trials=trials.count,
+        trials=len(set(numbers) - {0}),
         tables=[
             skill_table(main.spec.skill, f"Held out: {span}"),
             money_table(f"The eight rules: {span}", [*rules, held]),
@@ -145,7 +145,7 @@ def study_cross_section(history: DailyHistory, recipe: DailyRecipe, pool: Pool) 
             "their past returns flatter every long book. A stock's future with no lot in the "
             "rules trades here in single shares, which nobody can do."
         ),
-        trials=trials.count,
+        trials=len(set(numbers) - {0}),
         tables=[
             ranking,
             money_table("The profiles, on the same stocks and costs", money),

@@ -87,7 +87,7 @@ def study_costs(subject: Subject) -> StudyResult:
 
     tally.add_open(replay.still_open)
     trials = {label: replay.trial(label, "costs", f"{subject.name}: {label}") for label in books}
-    later = tally[LATER].series(tally.dates, replay.series[CROSSING])
+    later = tally.series(LATER, replay.series[CROSSING])
     version, name = f"{replay.versions[CROSSING]}: {LATER}", f"{subject.name}: {LATER}"
     trials[LATER] = Trial.of(version, "costs", name, later)
     answers = record_and_judge(subject.settings.home, trials)

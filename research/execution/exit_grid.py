@@ -1,5 +1,7 @@
 """Many exit rules over the same picks. Each is a variant that the engine trades beside the book."""
 
+from msgspec.structs import replace
+
 from ...core.trading.settings import BookSettings, Variant
 from .exit_rules import NO_BARRIERS, ExitRule, describe
 from .figures import Sums, Tally
@@ -12,13 +14,12 @@ def variants_of(book: BookSettings, rules: list[ExitRule]) -> list[Variant]:
     variants = []
     for rule in rules:
         name, barriers = describe(rule), {key: rule.get(key) for key in NO_BARRIERS}
-        settings, exit_at = book.model_copy(update=barriers), rule.get("exit_at")
-        variants.append(Variant(name, settings, exit_at))
+        settings = book.model_copy(update=barriers)
+        variants.append(Variant(name, settings, rule.get("exit_at"), takes_own_barriers=False))
         kinds = {key.partition("_")[0] for key, size in barriers.items() if size}
-        has_target = "target" in kinds or book.exit != "cross" or book.target_chance
-        if kinds - {"target"} and has_target:
+        if kinds - {"target"} and ("target" in kinds or book.exit != "cross"):
             variants.append(
-                Variant(TARGET_FIRST.format(name), settings, exit_at, target_first=True)
+                replace(variants[-1], name=TARGET_FIRST.format(name), target_first=True)
             )
     return variants
 

@@ -61,11 +61,9 @@ def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
     version, clock = replay.versions[subject.name], replay.series[subject.name]
     trials = [
         Trial.of(
-            f"{version}: {name}", "exits", f"{subject.name}: {name}", each.series(dates, clock)
+            f"{version}: {name}", "exits", f"{subject.name}: {name}", tally.series(name, clock)
         )
-        if rule
-        else replay.trial(subject.name, "exits", subject.name)
-        for rule, name, each in zip(rules, names, sums, strict=True)
+        for name in names
     ]
     numbers = record_trials(subject.settings.home, trials)
 

@@ -1,14 +1,13 @@
 """What a variant made on each day."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, Numbers, value_paise
-from ...core.market.bars import BPS, Floats
+from ...core.market.bars import BPS, Floats, Ints
 from ...core.records import ClosedTrade
 from ...core.table import rows_of
 from ...core.trading.fills import WALKED
@@ -47,19 +46,14 @@ class Sums(NamedTuple):
             for other in PLAUSIBLE_IMPACT_COEFFICIENTS
         ]
 
-    def series(self, dates: Sequence[str], like: DailySeries) -> DailySeries:
-        """Give a variant that was no book of the engine the risk of one that held its picks."""
-        days = np.zeros(len(dates), DAY)
-        days["date"], days["net"], days["costs"] = dates, self.net, self.gross - self.net
-        days["size"], days["risk"] = self.traded, like.on(dates, "risk")
-        return DailySeries(days[self.traded > 0], like.last_date, like.worst_day_bps)
-
 
 class Tally:
     """Adds up each book's and variant's `Sums`, over the days on which any of them ordered."""
 
     def __init__(self) -> None:
         self._sums: dict[str, dict[str, list[float]]] = defaultdict(dict)
+        self._closed_paise: Counter[str] = Counter()
+        self._equities: dict[str, Counter[str]] = {}
 
     def add_day(self, day: FinishedDay) -> None:
         ordered = day.ordered
@@ -71,15 +65,30 @@ class Tally:
                 modelled = 0 if trade.spread_source == WALKED else trade.impact_paise
                 money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
                 self._add(trade.book, trade.date, Sums(0, *money, 1, trade.ambiguous))
+                self._closed_paise[trade.book] += trade.net_paise
+        self._equities[day.market.date] = equities = self._closed_paise.copy()
+        for book, paise in rows_of(day.held.terms.book, _open_net_paise(day.held)):
+            equities[book] += paise
 
     def add_open(self, held: Positions) -> None:
         """Count at its last price each position that was still held when the data ended."""
-        net = held.cash_paise + held.side * value_paise(held.held, held.mark)
-        totals = held.entries + held.exits
+        net, totals = _open_net_paise(held), held.entries + held.exits
         modelled = totals[:, IMPACT] * (held.entry_source != WALKED)
         money = held.entries[:, VALUE], net + totals[:, COSTS].sum(axis=1), net, modelled
         for book, date, *paise in rows_of(held.terms.book, held.date, *money):
             self._add(book, date, Sums(0, *paise))
+
+    def series(self, variant: str, like: DailySeries) -> DailySeries:
+        """Mark a variant at each close, and give it the risk of a book that held its picks."""
+        dates, sums = list(self._equities), self._sums[variant]
+        days = np.zeros(len(dates), DAY)
+        days["date"], days["risk"] = dates, like.on(dates, "risk")
+        days["net"] = np.diff([each[variant] for each in self._equities.values()], prepend=0)
+        picks = Sums(*np.array([sums.get(date, Sums()) for date in dates], float).T)
+        days["costs"], days["size"] = picks.gross - picks.net, picks.traded
+        is_carrying = (picks.traded == 0) & (days["net"] != 0)
+        days["size"][is_carrying] = picks.traded.max()
+        return DailySeries(days[days["size"] > 0], like.last_date, like.worst_day_bps)
 
     @property
     def dates(self) -> list[str]:
@@ -96,6 +105,10 @@ class Tally:
     def _add(self, book: str, date: str, more: Sums) -> None:
         days = self._sums[book]
         days[date] = list(map(add, days.get(date, Sums()), more, strict=True))
+
+
+def _open_net_paise(held: Positions) -> Ints:
+    return np.asarray(held.cash_paise + held.side * value_paise(held.held, held.mark))
 
 
 def in_bps(totals: Floats, values: Floats) -> Mean:

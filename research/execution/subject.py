@@ -42,6 +42,8 @@ class FinishedDay:
     """What the first book ordered."""
     snapshot: DecisionSnapshot | None = None
     """What it knew when it decided."""
+    held: Positions = field(default_factory=Positions)
+    """What every book and variant held after the close."""
 
 
 @dataclass(frozen=True)
@@ -155,5 +157,6 @@ class _Watcher(Recorder):
             for record in records:
                 if isinstance(record, BookDay):
                     self.book_days[record.book].append(record)
+            day.held = self._engine.positions()
             self._on_day(day)
             self._day = None

@@ -204,9 +204,12 @@ def test_the_studies_show_and_count_everything_and_find_nothing_in_noise(tmp_pat
 
     ranking = study_cross_section(history(bars(620, stocks=5)), PANEL, pool)
     assert len(rows(ranking, "Every variant")) == 4 and len(rows(ranking, "The profiles")) == 9
-    assert ranking.trials == read_trials(tmp_path).count and "synthetic" in ranking.data
+    assert (
+        timing.trials + ranking.trials == read_trials(tmp_path).count
+        and "synthetic" in ranking.data
+    )
     profiles = {book["net %"] for book in rows(ranking, "The profiles")}
-    assert ranking.trials == timing.trials + len(profiles)
+    assert ranking.trials == len(profiles)
     assert np.array([each.values for each in ranking.charts[-1].series]).shape == (5, 20)
     assert json.loads(msgspec.json.encode([timing, ranking]))
 

@@ -234,3 +234,17 @@ def test_a_broken_strategy_is_recorded_and_other_books_trade_on(replayed, tmp_pa
 def test_labelled_scores_are_read_by_label(replayed, tmp_path, body):
     journal = replayed([Day({"A": 100, "B": 100})], strategy=strategy_file(tmp_path, body))
     assert journal.tuples("SELECT symbol, score FROM forecasts") == [("B", 2), ("A", 1)]
+
+
+def test_a_strategy_that_writes_to_its_arrays_changes_no_books_trades(replayed, tmp_path):
+    body = "c = past.last_close; c.flags.writeable = True; c /= 10; return c"
+    books = {"a": {"strategy": strategy_file(tmp_path, body)}, "b": {}}
+    journal = replayed([Day({"A": 100})], books=books)
+    assert journal.tuples("SELECT book, quantity FROM trades") == [("a", 2500), ("b", 2500)]
+
+
+def test_a_huge_score_keeps_its_sign_in_the_journal(replayed, tmp_path):
+    journal = replayed(
+        [Day({"A": 100})], strategy=strategy_file(tmp_path, "return past.tick * 1e20")
+    )
+    assert journal.one("trades")["expected"] > 0
