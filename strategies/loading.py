@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ..core.errors import InputError
 from ..core.events import BookSpec
 from ..core.strategy import Strategy
-from ..core.trading.fills import FILL_RULES
+from ..core.trading.fills import fill_rules
 from ..core.trading.settings import BookSettings
 from ..core.validation import nearest
 from .declarations import book_spec
@@ -167,5 +167,5 @@ def _version(settings: BookSettings, kind: type, source: bytes) -> str:
     chosen = settings.model_dump(mode="json", exclude_defaults=True, exclude={"strategy"})
     for key in chosen.keys() & {"model", "paths"}:
         chosen[key] = chosen[key].partition("@")[2]  # the weights matter, not their name
-    identity = json.dumps([chosen, kind.__name__, FILL_RULES], sort_keys=True).encode()
+    identity = json.dumps([chosen, kind.__name__, fill_rules(settings)], sort_keys=True).encode()
     return hashlib.sha256(identity + source).hexdigest()[:12]

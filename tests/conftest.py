@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from hypothesis import settings
 
+from costwall.core.trading import fills
 from support.journals import replay_days
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -19,6 +20,13 @@ def private_home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("COSTWALL_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def stops_at_their_level(monkeypatch):
+    """For tests of which barrier is reached and when, as against what a stop then pays."""
+    monkeypatch.setattr(fills, "JUMP_SIGMAS", 0)
+    monkeypatch.setattr(fills, "OPENING_JUMP_SIGMAS", 0)
 
 
 @pytest.fixture

@@ -11,14 +11,22 @@ from ..costs.wall import half_spread_paise, order_impact_paise, value_paise
 from ..market.bars import BPS, Flags, Floats, Ints
 from ..market.day import Market, TradableBars
 from ..table import Texts
-from .exits import EPSILON
+from .exits import EPSILON, STOPS
 from .positions import SHARES, VALUE, Positions
+from .settings import BARRIERS, BookSettings
 
-FILL_RULES = 1
-"""Part of every book's version. Raise it whenever the same sound bars would give other fills."""
+# In daily volatilities. docs/fills.md says how they were set.
+JUMP_SIGMAS, OPENING_JUMP_SIGMAS, OPENING_REACH_SIGMAS = 0.018, 0.12, 0.15
 
 WALKED = "depth"
 """The spread source of a fill that the recorded book held whole, so that no model priced it."""
+
+
+def fill_rules(settings: BookSettings) -> int:
+    """Part of a book's version. Raise it for the books that sound bars would now fill otherwise."""
+    barriers = dict(zip(BARRIERS, map(any, settings.barrier_multiples), strict=True))
+    has_stop = settings.stop_chance or any(barriers[name] for name in STOPS)
+    return 2 if has_stop and settings.fills == "market" else 1
 
 
 class Fills(NamedTuple):
@@ -50,6 +58,23 @@ def fillable(
     obstacle[is_capped], obstacle[is_locked] = "volume_cap", "circuit_locked"
     obstacle[not_through] = "no_trade_through"
     return quantity * ~(not_through | is_locked), obstacle
+
+
+def past_the_stop(
+    positions: Positions, rows: Ints, level: Floats, bar: tuple[Floats, Floats], is_opening: bool
+) -> Floats:
+    """Return the signed price that each stop starts from, given its bar's signed open and low.
+
+    Prices jump from trade to trade, so the first trade past a stop is beyond it. They jump
+    furthest just after the opening auction.
+    """
+    open_, low = bar
+    sigma = np.abs(level) * positions.liquidity.volatility_bps[rows] / BPS
+    fading = np.exp(-np.maximum(open_ - level, 0) / (OPENING_REACH_SIGMAS * sigma))
+    jump = sigma * (JUMP_SIGMAS + is_opening * OPENING_JUMP_SIGMAS * fading)
+    jump = jump.round(2) * ~positions.terms.has_ideal_fills[rows]
+    jumped = np.maximum(level - jump, np.minimum(low, level))
+    return np.where(open_ <= level + EPSILON, np.minimum(open_, level), jumped)
 
 
 def priced(

@@ -11,7 +11,7 @@ from .booking import book_fills
 from .context import ExecutionContext
 from .execution import cancel_entries, exit_now
 from .exits import Distances, Touch, first_touch, stop_level, stop_names, target_level
-from .fills import fillable, priced
+from .fills import fillable, past_the_stop, priced
 from .overnight import cross_the_night, follow_jumps_back, undoes_jump
 
 Levels = tuple[Floats, Floats, Distances]
@@ -160,6 +160,9 @@ class Matcher:
         stopped, targeted = touch.stopped, touch.targeted & np.isnan(resting)
         price = np.where(stopped | targeted, (side * touch.price).round(8), np.nan)
         if len(some := rows[stopped]):
+            is_opening, bar = start == context.market.session.open, (open_[stopped], low[stopped])
+            jumped = past_the_stop(positions, some, stop[stopped], bar, is_opening)
+            price[stopped] = (side[stopped] * jumped).round(8)
             reasons = stop_names(*self._levels(some))
             level, ambiguous = (side * stop)[stopped].round(8), touch.ambiguous[stopped]
             exit_now(context, some, start, reasons, level, ambiguous=ambiguous)

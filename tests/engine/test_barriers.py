@@ -4,6 +4,8 @@ import pytest
 
 from support.days import Day
 
+pytestmark = pytest.mark.usefixtures("stops_at_their_level")
+
 
 @pytest.fixture(params=["long", "short"])
 def trade_through(request, replayed):

@@ -93,6 +93,7 @@ def test_a_day_without_a_bar_delays_an_order_and_closes_nothing(replayed):
     assert fills == [(DATES[2], "buy", 101)]
 
 
+@pytest.mark.usefixtures("stops_at_their_level")
 def test_intraday_bars_serve_a_daily_book_and_its_stop(replayed):
     days = [Day({"A": 100}), Day({"A": 101}, WEDNESDAY), Day({"A": 100}, THURSDAY)]
     days[2].bar("A", "11:00", 100, 100, 90, 95)

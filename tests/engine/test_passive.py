@@ -88,6 +88,7 @@ def test_a_resting_exit_is_filled_before_a_target_beyond_it(rested):
     assert journal.fills[-1] == ("10:17", 2500, 100.05)
 
 
+@pytest.mark.usefixtures("stops_at_their_level")
 def test_a_stop_still_guards_a_resting_exit(rested):
     journal = rested(("10:17", 100, 100.5, 98, 100), exit="rest_then_cross", stop_bps=100)
     trade = journal.one("trades")
