@@ -48,9 +48,9 @@ def json_as_csv(file: File, has_given_symbol: bool) -> IO[bytes]:
 
 def _is_symbol(key: str, file: File, has_given_symbol: bool) -> bool:
     """A lone key may be a label or a broker's code. Kite's quote has "NSE:INFY" beside a token."""
-    symbol = share(key).partition(".")[0]
+    symbol = share(key)  # INFY.BSE is not the INFY of the file's name: its volume is another's
     is_news = not has_given_symbol and symbol != ticker_in_name(file.plain_path)
-    return ":" in key or (is_news and could_be_symbol(symbol))
+    return ":" in key or (is_news and could_be_symbol(symbol.partition(".")[0]))
 
 
 def _records(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:

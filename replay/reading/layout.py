@@ -216,6 +216,10 @@ def from_header(header: tuple[str, ...], choices: Choices, tickers: tuple[str, .
     for group in values.values():
         if "close" not in group and "open" in group and "price" in group:
             group["close"] = group.pop("price")  # Investing.com calls the close "Price".
+            # But beside "Last", a lone adjusted close may be the real close under a new heading.
+            for at, heading in enumerate(() if tickers else header):
+                if word(heading) in ("adjclose", "adjustedclose") and at not in chosen:
+                    rivals[at] = "close", group["close"]
     read = {*keys.values(), *(at for group in values.values() for at in group.values())}
     rivals = {at: rival for at, rival in rivals.items() if rival[1] in read}
     return _checked(Layout(header, keys, values, rivals, chosen, two_rows))

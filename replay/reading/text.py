@@ -73,7 +73,8 @@ def _sniff(head: bytes, choices: Choices) -> Dialect:
         raise Unreadable("the file is empty. Export it again, or remove it.")
     refusal = None
     for at, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for separator in (separator for separator in SEPARATORS if separator in line):
+        runs_on = line.count('"') % 2  # NSE breaks the line inside its headings
+        for separator in (separator for separator in SEPARATORS if runs_on or separator in line):
             try:
                 found = _table_at(lines, at, separator, choices, may_lack_header=not refusal)
             except Unreadable as error:

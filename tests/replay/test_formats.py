@@ -119,7 +119,7 @@ REPLIES = {
     "lines": "\n".join(map(json.dumps, RECORDS)),
     "keyed by time": json.dumps(
         {
-            "About": {"1. Symbol": "INFY.BSE", "2. Refreshed": "2024-01-16"},
+            "About": {"1. Symbol": "INFY.NSE", "2. Refreshed": "2024-01-16"},
             "Series": {
                 at: {f"{n}. {name}": str(values[n]) for n, name in enumerate(OHLCV)}
                 for at, *values in CANDLES

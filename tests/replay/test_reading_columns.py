@@ -132,3 +132,21 @@ def test_with_no_header_a_clock_may_follow_its_date_but_a_symbol_may_not(tmp_pat
     assert long_rows(write_csv(tmp_path / "INFY.Last.txt", rows, None, ";"))[0] == MINUTES
     rows = [(at, symbol, *rest) for symbol, at, *rest in MINUTES]
     refusal(write_csv(tmp_path / "a.csv", rows, None), "give it a header")
+
+
+def test_a_last_price_is_not_taken_for_the_close_beside_an_adjusted_one(tmp_path):
+    rows = [(*row[:5], row[2], *row[5:]) for row in DAILY]
+    path = write_csv(tmp_path / "a.csv", rows, (*HEADER[:5], "Last", "adj_close", "volume"))
+    refusal(path, r"could each be its close \('Last' and 'adj_close'\)")
+    assert long_rows(path, columns=(("close", "adj_close"),))[0] == DAILY
+    for choice in (("close", "Last"), ("ignore", "adj_close")):
+        closes = [row[5] for row in long_rows(path, columns=(choice,))[0]]
+        assert closes == [row[2] for row in DAILY]
+
+
+def test_a_market_watch_with_broken_headings_lacks_only_a_date(tmp_path):
+    names = ("SYMBOL", "DATE", "OPEN", "HIGH", "LOW", "LTP", "VOLUME", "PREV. CLOSE")
+    table = [[f'"{name} \n"' for name in names], *([*row, 99] for row in DAILY)]
+    undated = [[row[0], *row[2:]] for row in table]
+    refusal(write_csv(tmp_path / "a.csv", undated, None), "it has no column for time")
+    assert long_rows(write_csv(tmp_path / "a.csv", table, None))[0] == DAILY

@@ -119,3 +119,11 @@ def test_pythons_nan_is_a_missing_value(tmp_path):
     records = [row | {"sma": float("nan")} for row in as_objects(DAILY)]
     (path := tmp_path / "INFY.json").write_text(json.dumps(records))
     assert long_rows(path)[0] == DAILY
+
+
+@pytest.mark.parametrize(("written", "symbol"), [("ACME.BSE", "ACME.BSE"), ("ACME.NSE", "ACME")])
+def test_another_exchanges_bars_do_not_take_the_files_name(tmp_path, written, symbol):
+    rows = daily_bars(["ACME"])
+    document = {"About": {"2. Symbol": written}, "Series": as_objects(rows)}
+    (tmp_path / "ACME.json").write_text(json.dumps(document))
+    assert long_rows(tmp_path)[0] == [(symbol, *row[1:]) for row in rows]
