@@ -107,7 +107,9 @@ class Link:
         self, reply: httpx.Response, shape: type[Shape], *, strict: bool = True
     ) -> Shape:
         """Return what a reply holds under "data", as every broker here has it."""
-        found = fields(reply)
+        if not (found := fields(reply)):
+            start = self.safe(reply.text)[:60]
+            raise FeedDown(f"its reply is not its API's JSON, and reads {start!r}. Check api_url")
         if found.get("status") == "error":
             raise FeedDown(self.describe(reply))
         try:

@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import date, timedelta
 from datetime import time as clock_time
@@ -36,7 +36,6 @@ AFTER_CLOSE_SECONDS = 10
 NAP_SECONDS = 10
 SILENT_NAME_SECONDS = 300
 CHECK_SECONDS = 20
-SILENCE_ADVICE = "Some brokers accept any name, so check its spelling. It may also not be trading."
 
 log = structlog.get_logger()
 
@@ -52,6 +51,8 @@ class Subscription(NamedTuple):
     """The broker's reason for each name that it would not stream."""
     no_depth: Mapping[str, str]
     """The same, for each name that is streamed without its order book."""
+    no_volume: Container[int] = ()
+    """Places in `symbols` whose prices have come with no volume. The feed keeps it up to date."""
 
 
 class TickFeed(ABC):
@@ -133,8 +134,8 @@ class TickFeed(ABC):
         if len(silent) == len(stream.symbols):
             raise InputError(
                 f"No usable tick came from {self.source} in {CHECK_SECONDS} s, though the market "
-                f"is open. Set aside: {dropped or 'nothing'}. Check the login with the broker, "
-                "the spelling of feed.symbols, and the clock here and on the server."
+                f"is open. Set aside: {dropped or 'nothing'}. {_why_silent(silent, stream)} Also "
+                "check the login with the broker, and the clock here and on the server."
             )
         if lag_seconds > self._settings.lateness_seconds:
             raise InputError(
@@ -143,7 +144,7 @@ class TickFeed(ABC):
                 "server, or raise feed.lateness_seconds."
             )
         problem = f"No usable tick came for {name_some(silent)} in {CHECK_SECONDS} s."
-        return f"{problem} {SILENCE_ADVICE}" if silent else None
+        return f"{problem} {_why_silent(silent, stream)}" if silent else None
 
     def _choose_symbols(self, intake: Intake, session: Session) -> list[str]:
         try:
@@ -182,7 +183,7 @@ class TickFeed(ABC):
                 if (minute := intake.now() // 60) != counted_minute:
                     counted_minute = minute
                     events += _take_counts(session.day, stream.set_aside, bars.set_aside)
-                    self._watch_for_silence(bars, intake)
+                    self._watch_for_silence(stream, bars, intake)
                 if events:
                     await intake.deliver(events, whole=True)
         finally:
@@ -212,15 +213,26 @@ class TickFeed(ABC):
         set_aside["tick_in_future"] += int((~timely).sum())
         return ticks.take(np.flatnonzero(timely))
 
-    def _watch_for_silence(self, bars: WholeBars, intake: Intake) -> None:
+    def _watch_for_silence(self, stream: Subscription, bars: WholeBars, intake: Intake) -> None:
         if not (silent := bars.silent_symbols()):
             intake.alerter.end("silent_symbols")
         elif bars.listened_seconds >= SILENT_NAME_SECONDS:
             intake.alerter.begin(
                 "silent_symbols",
                 f"{self.source} took {name_some(silent)}, but had sent no usable tick by "
-                f"{local(intake.now()):%H:%M}. {SILENCE_ADVICE}",
+                f"{local(intake.now()):%H:%M}. {_why_silent(silent, stream)}",
             )
+
+
+def _why_silent(silent: Sequence[str], stream: Subscription) -> str:
+    spelling = "Some brokers accept any name, so check its spelling. It may also not be trading."
+    if not (priced := [s for s in silent if stream.symbols.index(s) in stream.no_volume]):
+        return spelling
+    cause = (
+        f"Prices came for {name_some(priced)} with no volume, so either nothing has traded today "
+        "or this broker's quotes leave the volume out."
+    )
+    return cause if len(priced) == len(silent) else f"{cause} The rest may be misspelt or idle."
 
 
 def _take_counts(day: date, *counters: Counter[str]) -> list[Discard]:

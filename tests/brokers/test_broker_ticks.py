@@ -149,6 +149,22 @@ async def test_a_misspelt_name_that_fyers_accepts_is_noticed(tmp_path):
     assert "check its spelling" in alert
 
 
+@pytest.mark.parametrize("misspelt", [[], ["MM"]])
+@on_skipping_clock
+async def test_prices_with_no_volume_are_not_taken_for_a_misspelt_name(tmp_path, misspelt):
+    day, feed = market().drop("M&M", "09:15", "09:23"), {"symbols": ["A", "M&M", *misspelt]}
+    async with broker_rig(OpenAlgo, tmp_path, [day], feed=feed) as (rig, broker):
+        broker.behind = "fyers"
+        async with rig.daemon():
+            await rig.until("09:15:20")
+            (socket,) = broker.sockets
+            await socket.send(message("M&M", ltp=200))
+            await rig.until("09:22")
+    (alert,) = rig.inbox.about("had sent no usable tick")
+    assert "Prices came for M&M with no volume" in alert
+    assert ("spel" in alert) == bool(misspelt)
+
+
 @on_skipping_clock
 async def test_a_held_share_is_followed_into_series_be_and_sold(tmp_path):
     books = {"fade": {"decide_at": "09:18", "exit_at": "09:23", "top": 1, "stop_bps": 200}}

@@ -166,12 +166,19 @@ async def test_a_list_of_instruments_that_arrives_unpacked_is_read(tmp_path):
         assert (await fetch(rig, broker, TUESDAY, TUESDAY)).added.new == 750
 
 
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [
+        (403, "HTTP 403, Forbidden, in a page that is not its API"),
+        (200, "not its API's JSON, and reads '<html>Access denied</html>'. Check api_url"),
+    ],
+)
 @on_skipping_clock
-async def test_a_firewalls_page_is_not_taken_for_a_demand_for_a_token(tmp_path):
+async def test_a_firewalls_page_is_not_taken_for_the_apis_answer(tmp_path, status, cause):
     async with broker_rig(Upstox, tmp_path, DAYS) as (rig, broker):
-        answer, page = broker.answer, (403, "<html>Access denied</html>")
+        answer, page = broker.answer, (status, b"<html>Access denied</html>")
         broker.answer = lambda request, most: (
             page if "candle" in request["path"] else answer(request, most)
         )
-        with pytest.raises(Unavailable, match="HTTP 403, Forbidden, in a page that is not its API"):
+        with pytest.raises(Unavailable, match=cause):
             await fetch(rig, broker, TUESDAY, TUESDAY)

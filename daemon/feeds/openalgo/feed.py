@@ -74,7 +74,9 @@ class OpenAlgoFeed(TickFeed):
                             updates.add(await client.next_message(), now())
                 return updates.take()
 
-            yield Subscription(list(spellings), receive, updates.set_aside, refused, no_depth)
+            yield Subscription(
+                list(spellings), receive, updates.set_aside, refused, no_depth, updates.no_volume
+            )
 
 
 async def _subscribe_to_quotes(

@@ -81,6 +81,7 @@ class Updates:
         self._last_rows: dict[int, tuple[float, ...]] = {}
         self._rows: list[tuple[float, ...]] = []
         self.set_aside: Counter[str] = Counter()
+        self.no_volume: set[int] = set()
 
     def add(self, message: Message, now: float) -> None:
         if message.data is None and message.type != "market_data":  # a pong, or the like
@@ -96,8 +97,11 @@ class Updates:
         # depth messages are all that comes, so the mode alone cannot tell which is a trade.
         if data.ltp and (data.volume or message.exchange == INDEX_EXCHANGE):
             self._trades[name] = data.ltp, data.volume or 0
+            self.no_volume.discard(name)
         if name not in self._trades:
             self.set_aside["tick_no_trade"] += 1
+            if data.ltp:
+                self.no_volume.add(name)
             return
         book = self._books.get(name) or _Book().as_row()
         row = name, milliseconds, *self._trades[name], *book
