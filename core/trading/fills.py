@@ -16,7 +16,7 @@ from .positions import SHARES, VALUE, Positions
 from .settings import BARRIERS, BookSettings
 
 # In daily volatilities. docs/fills.md says how they were set.
-JUMP_SIGMAS, OPENING_JUMP_SIGMAS, OPENING_REACH_SIGMAS = 0.018, 0.12, 0.15
+JUMP_SIGMAS, OPENING_JUMP_SIGMAS, OPENING_REACH_SIGMAS = 0.016, 0.06, 0.08
 
 WALKED = "depth"
 """The spread source of a fill that the recorded book held whole, so that no model priced it."""

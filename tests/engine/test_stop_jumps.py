@@ -11,7 +11,7 @@ from support.days import Day
 
 @pytest.mark.parametrize(
     ("low", "fills", "price"),
-    [(97, "market", 98 - round(98 * 0.005 * 0.018, 2)), (97.995, "market", 97.995), (97, "ideal", 98)],
+    [(97, "market", 98 - round(98 * 0.005 * 0.016, 2)), (97.995, "market", 97.995), (97, "ideal", 98)],
 )
 def test_a_stop_fills_past_its_level_but_inside_its_bar(replayed, low, fills, price):
     day = Day({"A": 100}).bar("A", "09:50", 100, 100, low, 99)
@@ -24,5 +24,5 @@ def test_a_stop_just_past_the_opening_price_pays_for_the_first_trades(replayed):
     days = daily_bars(trading_days(date(2024, 2, 1), 2), A=[1000, (1000, 990)])
     trade = replayed(days, strategy="hold", hold_days=5, stop_bps=5).one("trades")
     sigma = 999.5 * 0.005
-    jump = sigma * (0.018 + 0.12 * math.exp(-0.5 / (0.15 * sigma)))
+    jump = sigma * (0.016 + 0.06 * math.exp(-0.5 / (0.08 * sigma)))
     assert trade["exit_ref"] == pytest.approx(999.5 - round(jump, 2))
