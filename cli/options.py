@@ -1,17 +1,21 @@
 """Options that several commands share."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from enum import StrEnum
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-lazy from ..daemon.home import journals_by_age
+lazy from ..daemon.home import home_for, journals_by_age
 lazy from ..journal.reader import Reader, read_journal
+
+type Command = Callable[..., None]
 
 
 class Format(StrEnum):
@@ -57,10 +61,45 @@ def journal_path(journal: Path | None, config: Path | None) -> Path:
     return newer
 
 
-@contextmanager
-def read_run(journal: Path | None, config: Path | None, run: int | None = None) -> Iterator[Reader]:
-    """Open a journal, and say which of its replays is shown."""
-    with read_journal(journal_path(journal, config), run) as reader:
-        if replays := reader.query("SELECT count(*) FROM runs WHERE mode = 'replay'").fetchone()[0]:
-            print(f"Showing run {reader.run} of {replays:,}.", file=sys.stderr)
-        yield reader
+class ChosenRun:
+    """The run that a command shows, and the journal that holds it."""
+
+    def __init__(
+        self, journal: JournalOption = None, run: RunOption = None, config: ConfigOption = None
+    ) -> None:
+        self._path, self._run, self._config = journal_path(journal, config), run, config
+
+    @property
+    def home(self) -> Path:
+        return home_for(self._path, self._config)
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        """Open the journal, and say which of its replays is shown."""
+        with read_journal(self._path, self._run) as reader:
+            (replays,) = reader.query("SELECT count(*) FROM runs WHERE mode = 'replay'").fetchone()
+            if replays:
+                print(f"Showing run {reader.run} of {replays:,}.", file=sys.stderr)
+            yield reader
+
+
+def with_options_of(shared: type, command: Command) -> Command:
+    """Add the arguments of `shared` to a command, and pass one on as its first argument."""
+    arguments_of_shared = signature(shared).parameters
+    _, *own = signature(command).parameters.values()
+
+    @wraps(command)
+    def with_shared(*first: Any, **arguments: Any) -> None:
+        taken = {name: arguments.pop(name) for name in arguments_of_shared if name in arguments}
+        command(shared(*first, **taken), **arguments)
+
+    required = [each for each in arguments_of_shared.values() if each.default is each.empty]
+    options = [each for each in arguments_of_shared.values() if each not in required]
+    parameters = [*required, *own, *options]
+    vars(with_shared)["__signature__"] = Signature(parameters)
+    with_shared.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_shared
+
+
+def shows_run(command: Command) -> Command:
+    return with_options_of(ChosenRun, command)

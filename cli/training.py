@@ -3,18 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from functools import wraps
-from inspect import Signature, signature
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from .options import ConfigOption, parse_date
+from .history import HistoryCommand
+from .options import Command, ConfigOption, parse_date, with_options_of
 from .output import console, progress_bar
 from .pool import SchedulerOption, WorkersOption
 from .reading import History, reads_history
 lazy from ..core.market.bars import DayBars
-lazy from ..daemon.settings import load_settings
 lazy from ..models.registry import Registry
 lazy from ..research.training.pipeline import Trained
 lazy from ..research.training.seeds import Pool
@@ -29,8 +27,8 @@ SeedsOption = Annotated[int, Option(min=1, max=100, help="Fits to average.")]
 EpochsOption = Annotated[int, Option(min=1, max=1000, help="The most passes over the days.")]
 
 
-class ModelCommand:
-    """One run of a command: its settings, the bars that it reads, and where its fits run."""
+class ModelCommand(HistoryCommand):
+    """It reads from the first day there is, and says where its fits run."""
 
     def __init__(
         self,
@@ -41,9 +39,8 @@ class ModelCommand:
         scheduler: SchedulerOption = None,
     ) -> None:
         start_logging()
-        self.history, self.until, self.workers, self.scheduler = history, until, workers, scheduler
-        self.settings = load_settings(config)
-        self.home, self.rules = self.settings.home, self.settings.load_rules()
+        super().__init__(history, config, last=until)
+        self.workers, self.scheduler = workers, scheduler
 
     def check_free(self, name: str) -> None:
         """Refuse a model's name before the bars are read, which can take minutes."""
@@ -52,8 +49,7 @@ class ModelCommand:
     @contextmanager
     def reading(self, read: Callable[..., Iterator[DayBars]]) -> Iterator[Iterator[DayBars]]:
         with progress_bar("Reading") as progress:
-            paths = self.history.paths(self.home)
-            yield read(paths, self.rules, self.history.options, last=self.until, progress=progress)
+            yield read(self.paths, self.rules, self.options, last=self.last, progress=progress)
 
     @contextmanager
     def pool(self, label: str = "Training") -> Iterator[Pool]:
@@ -61,17 +57,8 @@ class ModelCommand:
             yield Pool(self.home, self.workers, self.scheduler, progress)
 
 
-def fits_models(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the arguments of a `ModelCommand`, and pass one on as the first argument."""
-    history, *shared = signature(ModelCommand).parameters.values()
-    _, *own = signature(command).parameters.values()
-
-    @wraps(command)
-    def with_run(history: History, **arguments: Any) -> None:
-        command(ModelCommand(history, *(arguments.pop(each.name) for each in shared)), **arguments)
-
-    vars(with_run)["__signature__"] = Signature([history, *own, *shared])
-    return reads_history(with_run)
+def fits_models(command: Command) -> Command:
+    return reads_history(with_options_of(ModelCommand, command))
 
 
 def print_trained(trained: Trained, how_to_use: str) -> None:

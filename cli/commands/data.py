@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.times import SECONDS_PER_DAY, local
 from ...replay.store.folder import FOLDER_NAME, StoreFolder, spell_length
 from ..app import data
+from ..history import HistoryCommand, reads_span
 from ..options import ConfigOption, Format, FormatOption, FromOption, ToOption
 from ..output import print_rows, progress_bar
 from ..reading import History, reads_history, showing_reading
@@ -81,22 +82,14 @@ def list_(config: ConfigOption = None, form: FormatOption = Format.TABLE) -> Non
 
 
 @data.command()
-@reads_history
-def check(
-    history: History,
-    config: ConfigOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
-    form: FormatOption = Format.TABLE,
-) -> None:
+@reads_span
+def check(run: HistoryCommand, form: FormatOption = Format.TABLE) -> None:
     """Show coverage, gaps and suspect jumps, in the bar store or in files."""
-    check_range(first, last)
-    settings = load_settings(config)
-    paths, rules = history.paths(settings.home), settings.load_rules()
-    actions = Universe(settings.home).listing_for(rules.last_day).actions
+    rules = run.rules
+    actions = Universe(run.home).listing_for(rules.last_day).actions
     reading = showing_reading if form is Format.TABLE else nullcontext
-    with reading(history.options) as options, progress_bar("Checking") as progress:
-        days = read_each_length(paths, rules, options, first, last, progress)
+    with reading(run.options) as options, progress_bar("Checking") as progress:
+        days = read_each_length(run.paths, rules, options, run.first, run.last, progress)
         checks: dict[int, Check] = {}
         for day in days:
             checks.setdefault(day.seconds, Check(day.seconds, rules, actions)).add(day)

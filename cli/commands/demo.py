@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from ..app import HISTORY, app
+from ..history import HistoryCommand
 from ..output import console
+from ..reading import History
 lazy from ...daemon.home import CONFIG_NAME, JOURNAL_NAME
 lazy from ...replay.reading.options import ReadOptions
 lazy from ...research.demo import MARKET_NAME, set_up, train_if_needed
@@ -26,9 +28,10 @@ def demo(
     settings = set_up(folder, say)
     if headline := train_if_needed(settings, say):
         print(f"{headline}\n")
-    replay_and_print([folder / MARKET_NAME], settings, journal, ReadOptions())
+    market = History([folder / MARKET_NAME], ReadOptions())
+    replay_and_print(HistoryCommand(market, config), journal)
     print()
-    verdict(journal, config=config)
+    verdict(journal=journal, config=config)
     print(f"\nNext: edit {config} and run the demo again. Any command reads its files if given")
     print(f"that --config, as in `costwall journal trades --book narrow --config {config}`\n")
-    report(folder / REPORT_NAME, journal, config=config)
+    report(out=folder / REPORT_NAME, journal=journal, config=config)

@@ -5,7 +5,7 @@ from ..options import ConfigOption, Format, FormatOption
 from ..output import console, print_rows
 from ..reading import History, reads_history
 from ..training import ModelCommand, UntilOption
-from .train_daily import ModelOption, read_history
+from .daily import ModelOption, read_history
 lazy from ...research.daily.outlook import COLUMNS, Outlook
 lazy from ...research.daily.selection import choose_models
 lazy from ...research.daily.tables import SKILL_COLUMNS, SKILL_NOTE

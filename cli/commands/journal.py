@@ -8,15 +8,15 @@ import typer
 from ..app import RESULTS, group
 from ..options import (
     BookOption,
+    ChosenRun,
     ConfigOption,
     Format,
     FormatOption,
     FromOption,
     JournalOption,
-    RunOption,
     ToOption,
     parse_date,
-    read_run,
+    shows_run,
 )
 from ..output import console, print_cursor
 lazy from ...report.why import explain
@@ -46,16 +46,15 @@ VIEWS = {
 
 def _add_view_command(view: str, summary: str, table_columns: str) -> None:
     @app.command(view, help=summary)
+    @shows_run
     def command(
-        journal: JournalOption = None,
+        run: ChosenRun,
         book: BookOption = None,
         first: FromOption = None,
         last: ToOption = None,
         form: FormatOption = Format.TABLE,
-        run: RunOption = None,
-        config: ConfigOption = None,
     ) -> None:
-        with read_run(journal, config, run) as reader:
+        with run.read() as reader:
             print_cursor(reader.view(view, book, first, last), form, table_columns.split())
 
 
@@ -68,31 +67,29 @@ def runs(
     journal: JournalOption = None, form: FormatOption = Format.TABLE, config: ConfigOption = None
 ) -> None:
     """Every run, with its settings, code version and data fingerprint."""
-    with read_run(journal, config) as reader:
+    with ChosenRun(journal, config=config).read() as reader:
         shown = "run mode first_date last_date books code_version data_fingerprint"
         print_cursor(reader.query("SELECT * FROM runs"), form, shown.split())
 
 
 @app.command()
-def summary(
-    journal: JournalOption = None, run: RunOption = None, config: ConfigOption = None
-) -> None:
+@shows_run
+def summary(run: ChosenRun) -> None:
     """The summary that a replay ends with."""
-    with read_run(journal, config, run) as reader:
+    with run.read() as reader:
         print_summary(reader)
 
 
 @app.command()
+@shows_run
 def why(
+    run: ChosenRun,
     symbol: str,
     day: Annotated[date, typer.Argument(parser=parse_date, metavar="DATE")],
-    journal: JournalOption = None,
     book: BookOption = None,
-    run: RunOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Follow one name through one day, from its rank to its last paisa."""
-    with read_run(journal, config, run) as reader:
+    with run.read() as reader:
         for name, lines in explain(reader, symbol, day, book).items():
             console().print(f"{name}: {symbol} on {day}", style="bold")
             console().print("\n".join(f"  {line}" for line in lines))
@@ -106,5 +103,5 @@ def sql(
     config: ConfigOption = None,
 ) -> None:
     """Run one read-only SQL query."""
-    with read_run(journal, config) as reader, reader.users_query(query) as rows:
+    with ChosenRun(journal, config=config).read() as reader, reader.users_query(query) as rows:
         print_cursor(rows, form)

@@ -7,17 +7,8 @@ from typer import Option
 
 from ...core.errors import InputError
 from ..app import RESULTS, app
-from ..options import (
-    BookOption,
-    ConfigOption,
-    Format,
-    JournalOption,
-    RunOption,
-    journal_path,
-    read_run,
-)
+from ..options import BookOption, ChosenRun, Format, shows_run
 from ..output import console, print_rows
-lazy from ...daemon.home import home_for
 lazy from ...evaluation.metrics import Metrics, book_metrics
 lazy from ...evaluation.slices import Slice
 lazy from ...evaluation.verdict import Verdict, verdicts
@@ -40,21 +31,18 @@ NAMES_AT_EACH_END = 10
 
 
 @app.command(rich_help_panel=RESULTS)
+@shows_run
 def metrics(
-    journal: JournalOption = None,
+    run: ChosenRun,
     book: BookOption = None,
     form: Annotated[Literal["table", "json"], Option("--format")] = "table",
-    run: RunOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Show Sharpe, drawdown, hit rate, a placebo, deciles, and results by name and time."""
-    journal = journal_path(journal, config)
-    home = home_for(journal, config)
-    with read_run(journal, config, run) as reader:
+    with run.read() as reader:
         names = reader.books()
         if book is not None and book not in names:
             raise InputError(f"Run {reader.run} has no book '{book}'. It has: {', '.join(names)}.")
-        judged = [each for each in verdicts(reader, home) if book in (None, each.book)]
+        judged = [each for each in verdicts(reader, run.home) if book in (None, each.book)]
         books = [book_metrics(reader, book_record(reader, each.book), each) for each in judged]
     evidence = judged[0].evidence
     if form == "json":

@@ -8,18 +8,16 @@ from typer import Option
 
 from ...core.errors import InputError
 from ..app import LIVE, app
-from ..options import ConfigOption, FromOption, ToOption
-from ..reading import History, reads_history
+from ..history import HistoryCommand, reads_span
 lazy from ...daemon.feeds.publishing import choose_broker, days_to_publish
 lazy from ...daemon.feeds.publishing import publish as play
-lazy from ...daemon.settings import load_settings
 lazy from ..output import progress_bar
 
 
 @app.command(rich_help_panel=LIVE)
-@reads_history
+@reads_span
 def publish(
-    history: History,
+    run: HistoryCommand,
     url: Annotated[
         str | None, Option(help="mqtt://HOST:PORT", show_default="the feed's broker")
     ] = None,
@@ -27,16 +25,11 @@ def publish(
     per_symbol: Annotated[
         bool, Option("--per-symbol", help="A message for each bar, not each interval.")
     ] = False,
-    first: FromOption = None,
-    last: ToOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Play bars to an MQTT broker, as a live feed would send them."""
-    speed, settings = _parse_pace(pace), load_settings(config)
-    connector = choose_broker(url, settings)
+    speed, connector = _parse_pace(pace), choose_broker(url, run.settings)
     with progress_bar("Publishing") as progress:
-        paths, rules = history.paths(settings.home), settings.load_rules()
-        days = days_to_publish(paths, rules, history.options, first, last, progress)
+        days = days_to_publish(run.paths, run.rules, run.options, run.first, run.last, progress)
         intervals = asyncio.run(play(days, connector, speed, per_symbol=per_symbol))
     print(f"Published {intervals:,} intervals to {connector.broker.address}")
 

@@ -41,9 +41,9 @@ def doctor(config: ConfigOption = None, journal: JournalOption = None) -> None:
     """Check the settings, models, feed, calendar, clock, disk, journal and alerts."""
     settings, failed = load_settings(config), False
     print(f"{'ok':<5} settings: valid")
-    for finding in examine(settings, live_journal_path(journal, config)):
-        print(f"{finding.level:<5} {finding.check}: {finding.detail}")
-        failed |= finding.level == "FAIL"
+    for diagnosis in examine(settings, live_journal_path(journal, config)):
+        print(f"{diagnosis.level:<5} {diagnosis.check}: {diagnosis.detail}")
+        failed |= diagnosis.level == "FAIL"
     raise typer.Exit(int(failed))
 
 

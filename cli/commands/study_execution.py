@@ -1,19 +1,15 @@
 """`costwall study exits|costs|capacity`: the levers that need no better forecast."""
 
 from collections.abc import Callable
-from datetime import date
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from typer import Option
 lazy from pydantic import ValidationError
 
 from ..app import study
-from ..options import ConfigOption, FromOption, ToOption
-from ..reading import History, reads_history
+from ..history import HistoryCommand, reads_span
 lazy from ...core.validation import Section, explain
-lazy from ...daemon.settings import load_settings
-lazy from ...journal.reader import check_range
 lazy from ...replay.source import read_days
 lazy from ...research.execution.capacity import Ladders, study_capacity
 lazy from ...research.execution.costs import study_costs
@@ -36,13 +32,10 @@ def _values(help_text: str, panel: str | None = GRID) -> Any:
 
 
 @study.command()
-@reads_history
+@reads_span
 def exits(
-    history: History,
+    run: HistoryCommand,
     book: StudiedBook = None,
-    config: ConfigOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
     stop: Annotated[list[str] | None, _values("Stops.")] = None,
     target: Annotated[list[str] | None, _values("Targets.")] = None,
     trail: Annotated[list[str] | None, _values("Trailing stops.")] = None,
@@ -55,36 +48,27 @@ def exits(
     """Choose an exit rule on earlier days, and grade it on later ones."""
     barriers = {"stop": stop, "target": target, "trail": trail, "breakeven": breakeven}
     grid = _parse(GridSettings, barriers | {"hold_minutes": hold_minutes}, unit=unit)
-    _run(lambda subject: study_exits(subject, grid), history, book, config, first, last)
+    _run(lambda subject: study_exits(subject, grid), run, book)
 
 
 @study.command()
-@reads_history
-def costs(
-    history: History,
-    book: StudiedBook = None,
-    config: ConfigOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
-) -> None:
+@reads_span
+def costs(run: HistoryCommand, book: StudiedBook = None) -> None:
     """Compare crossing with resting, brokers, a late entry, and the model with real quotes."""
-    _run(study_costs, history, book, config, first, last)
+    _run(study_costs, run, book)
 
 
 @study.command()
-@reads_history
+@reads_span
 def capacity(
-    history: History,
+    run: HistoryCommand,
     book: StudiedBook = None,
-    config: ConfigOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
     size: Annotated[list[str] | None, _values("Order sizes to try, in rupees.", None)] = None,
     top: Annotated[list[str] | None, _values("Picks a day to try.", None)] = None,
 ) -> None:
     """Find the order size, and the number of picks, at which the edge ends."""
     ladders = _parse(Ladders, {"size": size, "top": top})
-    _run(lambda subject: study_capacity(subject, ladders), history, book, config, first, last)
+    _run(lambda subject: study_capacity(subject, ladders), run, book)
 
 
 def _parse[Lists: Section](
@@ -97,25 +81,11 @@ def _parse[Lists: Section](
         raise explain(error, model, "Options") from None
 
 
-def _run(
-    answer: Callable[[Subject], StudyResult],
-    history: History,
-    book: str | None,
-    config: Path | None,
-    first: date | None,
-    last: date | None,
-) -> None:
-    check_range(first, last)
-    settings = load_settings(config)
-    name, paths = settings.choose_book(book), history.paths(settings.home)
+def _run(answer: Callable[[Subject], StudyResult], run: HistoryCommand, book: str | None) -> None:
+    name, paths = run.settings.choose_book(book), run.paths
     with progress_bar("Studying") as progress:
-        subject = Subject(
-            settings,
-            name,
-            lambda rules, since: read_days(
-                paths, rules, history.options, first=since, last=last, progress=progress
-            ),
-            first,
+        read = partial(read_days, paths, options=run.options, last=run.last, progress=progress)
+        result = answer(
+            Subject(run.settings, name, lambda rules, since: read(rules, first=since), run.first)
         )
-        result = answer(subject)
-    print_and_save(result, settings.home)
+    print_and_save(result, run.home)

@@ -5,11 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from ..app import study
-from ..options import ConfigOption, FromOption, ToOption
+from ..history import HistoryCommand, reads_span
 from ..pool import SchedulerOption, WorkersOption
-from ..reading import History, reads_history
-lazy from ...daemon.settings import load_settings
-lazy from ...journal.reader import check_range
 lazy from ...research.grid import expand_grid
 lazy from ...research.sweep import Span, sweep
 lazy from ...research.sweep_result import sweep_result
@@ -18,9 +15,9 @@ lazy from ..studies import print_and_save
 
 
 @study.command("sweep")
-@reads_history
+@reads_span
 def study_sweep(
-    history: History,
+    run: HistoryCommand,
     axes: Annotated[
         list[str],
         Option("--set", metavar="KEY=A,B", help="A setting and its values. Repeat for a grid."),
@@ -28,18 +25,14 @@ def study_sweep(
     book: Annotated[
         str | None, Option(help="The book to vary.", show_default="the only one")
     ] = None,
-    config: ConfigOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Replay a grid of one book's settings, and measure how far the best is overfitted."""
-    check_range(first, last)
-    settings = load_settings(config)
+    settings = run.settings
     book = settings.choose_book(book)
     variants = expand_grid(settings.books[book], axes)
-    span = Span(history.paths(settings.home), history.options, first, last)
+    span = Span(run.paths, run.options, run.first, run.last)
     with progress_bar("Sweeping") as progress:
         swept = sweep(
             span, settings, variants, workers=workers, scheduler=scheduler, progress=progress

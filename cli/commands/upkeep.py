@@ -3,7 +3,7 @@
 from ..app import RESEARCH, app
 from ..output import console
 from ..training import ModelCommand, fits_models
-from .train_daily import ModelOption, read_history
+from .daily import ModelOption, read_history
 lazy from ...research.daily.selection import choose_models
 lazy from ...research.daily.upkeep import keep_up
 lazy from ...research.training.seeds import Pool

@@ -3,34 +3,19 @@
 from dataclasses import astuple, fields
 
 from ..app import RESULTS, app
-from ..options import (
-    ConfigOption,
-    Format,
-    FormatOption,
-    JournalOption,
-    RunOption,
-    journal_path,
-    read_run,
-)
+from ..options import ChosenRun, Format, FormatOption, shows_run
 from ..output import console, print_rows
-lazy from ...daemon.home import home_for
 lazy from ...evaluation.verdict import Verdict, verdicts
 
 SHOWN = ("book", "days", "net", "net_bps", "low_bps", "high_bps", "verdict", "evidence")
 
 
 @app.command(rich_help_panel=RESULTS)
-def verdict(
-    journal: JournalOption = None,
-    form: FormatOption = Format.TABLE,
-    run: RunOption = None,
-    config: ConfigOption = None,
-) -> None:
+@shows_run
+def verdict(run: ChosenRun, form: FormatOption = Format.TABLE) -> None:
     """Say whether each book pays, loses or is unproven. It is safe to ask every day."""
-    journal = journal_path(journal, config)
-    home = home_for(journal, config)
-    with read_run(journal, config, run) as reader:
-        books = verdicts(reader, home)
+    with run.read() as reader:
+        books = verdicts(reader, run.home)
     rows = [
         [" ".join(cell) if isinstance(cell, list) else cell for cell in astuple(b)] for b in books
     ]

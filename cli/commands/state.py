@@ -1,10 +1,10 @@
-"""`costwall train state`: fit the market-state model, gate it and register it."""
+"""`costwall train state` and `study state`: the market-state model."""
 
 from typing import Annotated, Literal
 
 from typer import Option
 
-from ..app import train
+from ..app import study, train
 from ..output import console
 from ..training import (
     EpochsOption,
@@ -17,7 +17,9 @@ from ..training import (
 lazy from ...replay.source import read_days
 lazy from ...research.state.examples import Examples, collect
 lazy from ...research.state.learners import Recipe
+lazy from ...research.state.study import study_state
 lazy from ...research.state.training import choose_book, train_state
+lazy from ..studies import print_and_save
 
 TermsOption = Annotated[
     str | None,
@@ -55,6 +57,24 @@ def state(
         trained = train_state(name, examples, recipe, seeds, pool)
     keys = f'strategy = "state" and model = "{name}"'
     print_trained(trained, f"A book with {keys} trades it after {trained.card.cutoff}.")
+
+
+@study.command("state")
+@fits_models
+def study_state_model(
+    run: ModelCommand,
+    seeds: SeedsOption = 3,
+    book: TermsOption = None,
+    objective: ObjectiveOption = "top_k",
+    size: SizeOption = "full",
+    epochs: EpochsOption = 30,
+) -> None:
+    """Walk every objective forward by month, then take one model apart."""
+    book = choose_book(run.settings.books, book, model=None)
+    examples, recipe = read_examples(run, book), Recipe.of("transformer", objective, size, epochs)
+    with run.pool() as pool:
+        result = study_state(examples, f"The state model for book {book}", recipe, seeds, pool)
+    print_and_save(result, run.home)
 
 
 def read_examples(run: ModelCommand, book: str) -> Examples:

@@ -1,11 +1,11 @@
-"""`costwall train daily` and `train cross-section`: fit a daily model, gate it and register it."""
+"""`costwall train daily|cross-section` and `study daily`: the models of the next 20 days."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
-from ..app import train
+from ..app import study, train
 from ..output import console
 from ..training import (
     EpochsOption,
@@ -20,7 +20,9 @@ lazy from ...models.daily.spec import DailyRecipe, panel_recipe
 lazy from ...replay.source import read_daily
 lazy from ...replay.universe.store import Universe
 lazy from ...research.daily.history import DailyHistory, find_inputs, find_sectors
+lazy from ...research.daily.study import study_cross_section, study_timing
 lazy from ...research.daily.training import train_daily
+lazy from ..studies import print_and_save
 
 SectorsOption = Annotated[
     Path | None,
@@ -72,6 +74,31 @@ def cross_section(
     _train(run, name, panel_recipe(seeds, epochs, target, head), sectors, sentiment)
 
 
+@study.command("daily")
+@fits_models
+def study_daily_model(
+    run: ModelCommand,
+    only: Annotated[
+        Literal["timing", "cross-section"] | None, Option(help="One half.", show_default="both")
+    ] = None,
+    seeds: SeedsOption = 3,
+    epochs: EpochsOption = 40,
+    sectors: SectorsOption = None,
+    sentiment: SentimentOption = False,
+) -> None:
+    """Replay the eight timing rules, walk eight folds forward, and try every way to rank stocks."""
+    history = read_history(run, sectors=sectors, sentiment=sentiment)
+    halves = {
+        "timing": (study_timing, DailyRecipe(seeds=seeds, epochs=epochs)),
+        "cross-section": (study_cross_section, panel_recipe(seeds, epochs)),
+    }
+    for half, (study_half, recipe) in halves.items():
+        if only in (None, half):
+            with run.pool(f"Training for {half}") as pool:
+                result = study_half(history, recipe, pool)
+            print_and_save(result, run.home)
+
+
 def _train(
     run: ModelCommand, name: str, recipe: DailyRecipe, sectors: Path | None, sentiment: bool
 ) -> None:
@@ -93,8 +120,7 @@ def read_history(
     """Read a model's `inputs`, or without them those that a new model would have."""
     with run.reading(read_daily) as days:
         bars = list(days)
-    paths = run.history.paths(run.home)
-    inputs = inputs or find_inputs(bars, find_sectors(sectors, paths), sentiment)
+    inputs = inputs or find_inputs(bars, find_sectors(sectors, run.paths), sentiment)
     history = DailyHistory.of(bars, run.rules, inputs, Universe(run.home))
     if stale := history.stale_since():
         console(stderr=True).print(stale)
