@@ -5,18 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import Field, SecretStr, StringConstraints, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from ..core.errors import InputError
 from ..core.rules.market import Rules
 from ..core.rules.tables import parse_tables, shipped_tables
 from ..core.trading.settings import BookSettings
-from ..core.validation import explain
-from .alerts.settings import AlertSettings
+from ..core.validation import Section, explain
 from .feeds.settings import Broker, FeedSettings, UpstoxSettings
 from .home import default_home, find_config, read_text, read_toml
-from .live.settings import LiveSettings
 lazy from ..replay.store.lookback import StoredBars
 lazy from ..replay.universe.store import Universe
 lazy from ..runner.loading import LoadedBooks, load_books
@@ -25,6 +23,27 @@ SECRETS_NAME = "secrets.toml"
 MAX_BOOKS = 1000
 
 BookName = Annotated[str, StringConstraints(min_length=1, max_length=100)]
+
+
+class AlertSettings(Section):
+    """Its URLs hold secrets."""
+
+    urls: tuple[SecretStr, ...] = ()
+    heartbeat_url: SecretStr | None = None
+    daily_summary: bool = True
+
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _heartbeat_is_http(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("http://", "https://")):
+            raise ValueError("start it with https://")
+        return url
+
+
+class LiveSettings(Section):
+    warm_up: tuple[Path, ...] = ()
+    retention_days: int = Field(30, ge=1)
+    min_free_megabytes: int = Field(1000, ge=0)
 
 
 class Settings(BaseSettings):

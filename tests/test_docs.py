@@ -10,10 +10,8 @@ from typer.main import get_command
 from costwall.cli.main import load_commands
 from costwall.core.rules.tables import Tables, parse_tables
 from costwall.core.trading.settings import BookSettings
-from costwall.daemon.alerts.settings import AlertSettings
 from costwall.daemon.feeds.settings import KiteSettings, MqttFeedSettings
-from costwall.daemon.live.settings import LiveSettings
-from costwall.daemon.settings import load_settings
+from costwall.daemon.settings import AlertSettings, LiveSettings, load_settings
 from costwall.journal.views import VIEWS
 from support import ROOT
 from support.days import Day, write_csv

@@ -17,6 +17,8 @@ from .intake import FeedDown, LoginNeeded
 MAX_WAITING = 10_000
 OFFLINE = b'{"stopped":true}'
 
+type News = RankedName | Outranked | Fill | None
+
 log = structlog.get_logger()
 
 
@@ -25,9 +27,7 @@ class Broadcaster:
 
     def __init__(self, connector: Connector, journal: Journal, run: int) -> None:
         self._connector, self._db, self._run = connector, journal.db, run
-        self._waiting: asyncio.Queue[RankedName | Outranked | Fill | None] = asyncio.Queue(
-            MAX_WAITING
-        )
+        self._waiting: asyncio.Queue[News] = asyncio.Queue(MAX_WAITING)
         self._status: bytes | None = None
         self._last_alarm = self._rows("SELECT coalesce(max(id), 0) AS id FROM log_alarms")[0]["id"]
 
@@ -64,15 +64,13 @@ class Broadcaster:
                 log.warning("cannot broadcast", cause=str(error))
                 await asyncio.sleep(backoff.next_seconds())
 
-    def _queue(self, record: RankedName | Outranked | Fill | None) -> None:
+    def _queue(self, record: News) -> None:
         if self._waiting.full():
             self._waiting.get_nowait()
             log.warning("the broadcast queue is full, so its oldest message was dropped")
         self._waiting.put_nowait(record)
 
-    async def _send(
-        self, client: aiomqtt.Client, record: RankedName | Outranked | Fill | None
-    ) -> None:
+    async def _send(self, client: aiomqtt.Client, record: News) -> None:
         async def send(topic: str, content: Any) -> None:
             await client.publish(self._topic(topic), msgspec.json.encode(content), qos=1)
 

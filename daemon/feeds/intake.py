@@ -35,8 +35,8 @@ class LoginNeeded(Exception):
     """The other side refused the credentials. The message says what to do, and holds no secret."""
 
 
-class FeedWarning(Exception):
-    """A check found that the feed works, but not for every name. The message holds no secret."""
+class CheckWarning(Exception):
+    """A check found a fault that need not stop the daemon. The message holds no secret."""
 
 
 class Feed(Protocol):
@@ -138,10 +138,8 @@ class Intake:
 
         Wait until they are on the tape, or the next look for missing bars would fetch them again.
         """
-        taken = asyncio.Event()
         events = [event for bars in history for event in self._screen(bars, live=False)]
-        await self._runner.inbox.put(Delivery(events, whole=False, acknowledge=taken.set))
-        await taken.wait()
+        await self._runner.commit(events, whole=False)
 
     async def count(self, discards: Iterable[Discard]) -> None:
         """Record what was set aside. Unlike a delivery, this does not show that the feed works."""

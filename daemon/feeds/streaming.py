@@ -23,7 +23,7 @@ from ...core.rules.market import Rules, Session
 from ...core.times import day_of, instant, local
 from ..tasks import stop
 from .candles import Archive
-from .intake import FeedWarning, Intake, LoginNeeded
+from .intake import CheckWarning, Intake, LoginNeeded
 from .messages import BadMessage
 from .outage import OutageFiller
 from .refusals import explain_refusals, name_some
@@ -113,7 +113,7 @@ class TickFeed(ABC):
                 warnings.append(await self._await_ticks(stream, today, ends))
                 found = "every name is ticking"
         if any(warnings):
-            raise FeedWarning(" ".join(filter(None, warnings)))
+            raise CheckWarning(" ".join(filter(None, warnings)))
         return f"connected to {self.source}; {found}"
 
     async def _await_ticks(self, stream: Subscription, session: Session, ends: int) -> str | None:

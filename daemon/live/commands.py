@@ -21,7 +21,7 @@ class Request(msgspec.Struct, frozen=True):
 
 
 def queue(journal: Path, request: Request) -> Path:
-    path = _folder(journal) / f"{time.time_ns()}-{os.getpid()}.json"
+    path = folder(journal) / f"{time.time_ns()}-{os.getpid()}.json"
     with replacing(path) as draft:
         draft.write_bytes(msgspec.json.encode(request))
         draft.chmod(0o644)  # the daemon must read it even if root wrote it
@@ -29,16 +29,8 @@ def queue(journal: Path, request: Request) -> Path:
 
 
 def queued(journal: Path) -> list[Path]:
-    return sorted(_folder(journal).glob("*.json"))
+    return sorted(folder(journal).glob("*.json"))
 
 
-def read_request(path: Path) -> Request:
-    return msgspec.json.decode(path.read_bytes(), type=Request)
-
-
-def make_folder(journal: Path) -> None:
-    _folder(journal).mkdir(exist_ok=True)
-
-
-def _folder(journal: Path) -> Path:
+def folder(journal: Path) -> Path:
     return Path(f"{journal.resolve()}.commands")

@@ -14,23 +14,19 @@ from ...core.times import day_of, local
 from ...journal.reader import read_journal
 from ..alerts.outbox import load_targets
 from ..feeds.factory import make_feed
-from ..feeds.intake import FeedDown, FeedWarning, LoginNeeded
+from ..feeds.intake import CheckWarning, FeedDown, LoginNeeded
 from ..settings import Settings
 from .health import calendar_problem, disk_problem
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     check: str
     level: str
     """ok, warn or FAIL."""
     detail: str
 
 
-class _Warning(Exception):
-    pass
-
-
-def examine(settings: Settings, journal: Path) -> Iterator[Finding]:
+def examine(settings: Settings, journal: Path) -> Iterator[Diagnosis]:
     checks: dict[str, Callable[[], str]] = {
         "books and models": lambda: _books(settings),
         "feed": lambda: _feed(settings),
@@ -42,11 +38,11 @@ def examine(settings: Settings, journal: Path) -> Iterator[Finding]:
     }
     for name, check in checks.items():
         try:
-            yield Finding(name, "ok", check())
-        except (_Warning, FeedWarning) as warning:
-            yield Finding(name, "warn", str(warning))
+            yield Diagnosis(name, "ok", check())
+        except CheckWarning as warning:
+            yield Diagnosis(name, "warn", str(warning))
         except (InputError, LoginNeeded) as error:
-            yield Finding(name, "FAIL", str(error))
+            yield Diagnosis(name, "FAIL", str(error))
 
 
 def _books(settings: Settings) -> str:
@@ -68,7 +64,7 @@ def _calendar(settings: Settings) -> str:
     rules, now = settings.load_rules(), time.time()
     rules.is_open(day_of(now))
     if problem := calendar_problem(rules, now):
-        raise _Warning(problem)
+        raise CheckWarning(problem)
     return f"next session {rules.next_session(day_of(now)).day}; it runs to {rules.last_day}"
 
 
@@ -77,7 +73,7 @@ def _clock() -> str:
     command = ["timedatectl", "show", "--property=NTPSynchronized", "--value"]
     answer = shutil.which(command[0]) and subprocess.run(command, capture_output=True, text=True)
     if not answer or answer.stdout.strip() != "yes":
-        raise _Warning(f"{now}, but not known to be synchronised. Install systemd-timesyncd.")
+        raise CheckWarning(f"{now}, but not known to be synchronised. Install systemd-timesyncd.")
     return f"{now}, synchronised"
 
 
@@ -102,5 +98,7 @@ def _journal(path: Path) -> str:
 
 def _alerts(settings: Settings) -> str:
     if not (targets := load_targets(settings.alerts.urls)):
-        raise _Warning("alerts.urls is empty, so an alarm reaches only the log and the journal.")
+        raise CheckWarning(
+            "alerts.urls is empty, so an alarm reaches only the log and the journal."
+        )
     return f"{', '.join(target.name for target in targets)}. `costwall alarms test` sends one."

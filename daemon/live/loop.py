@@ -1,7 +1,7 @@
 """The runner on the event loop: it waits for deliveries, and forecasts in threads."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 
 from ...core.events import BookSpec, Event, ForecastFailed, WarmUp
 from ...core.strategy import Past, Strategy
@@ -29,6 +29,12 @@ class LiveLoop:
         await self._meet(self._runner.resume())
         while delivery := await self._next_delivery():
             await self._meet(self._runner.take(delivery))
+
+    async def commit(self, events: Iterable[Event], *, whole: bool = True) -> None:
+        """Deliver events, and wait until they are in the journal."""
+        done = asyncio.Event()
+        await self.inbox.put(Delivery(events, whole, acknowledge=done.set))
+        await done.wait()
 
     async def _next_delivery(self) -> Delivery | None:
         wake = self._runner.clock.next_wake(self.engine)

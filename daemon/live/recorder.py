@@ -1,7 +1,7 @@
 """Start or recover the live run, and commit each input together with its records."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...core.engine import Engine
 from ...core.errors import InputError
@@ -36,8 +36,8 @@ class LiveRecorder(Recorder):
     retention_days: int
     now: Callable[[], float]
     before_day: Callable[[], None] = lambda: None
-    within_commit: list[Callable[[Step], None]] = field(default_factory=list)
-    """Each is told of every step, inside its transaction."""
+    within_commit: Callable[[Step], None] = lambda step: None
+    """It is told of every step, inside its transaction."""
 
     def __post_init__(self) -> None:
         self._pending: list[Step] = []
@@ -71,8 +71,7 @@ class LiveRecorder(Recorder):
                 if step.closed:
                     recording.add_snapshot(step.closed.date, step.snapshot)
                     recording.prune(self.retention_days)
-                for listener in self.within_commit:
-                    listener(step)
+                self.within_commit(step)
 
 
 def recover(
@@ -84,10 +83,8 @@ def recover(
         if (run := journal.live_run()) is None:
             run = journal.start_run(MODES[clock], source, code_version(), setup)
             recording.add_snapshot("", encode(Engine().snapshot()))
-        if (
-            db.execute("SELECT mode FROM log_runs WHERE id = ?", [run]).fetchone()[0]
-            != MODES[clock]
-        ):
+        (mode,) = db.execute("SELECT mode FROM log_runs WHERE id = ?", [run]).fetchone()
+        if mode != MODES[clock]:
             raise InputError(
                 f'This journal was not begun with clock = "{clock}". A rehearsal and a live record '
                 "cannot share one: name another --journal."

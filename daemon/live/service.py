@@ -14,7 +14,7 @@ import msgspec
 import structlog
 
 from ...core.errors import InputError
-from ...core.events import BookSpec, Command, Event, WarmUp
+from ...core.events import BookSpec, Command, WarmUp
 from ...core.market.day import Market
 from ...core.market.listing import Listing
 from ...core.monitors import MARKET
@@ -24,7 +24,7 @@ from ...evaluation.verdict import judge_run
 from ...journal.writer import Journal
 from ...runner.clocks import Clock, DataClock, WallClock
 from ...runner.loading import LoadedBooks
-from ...runner.loop import Delivery, Runner
+from ...runner.loop import Runner
 from ..alerts import heartbeat
 from ..alerts.alerter import Alerter
 from ..alerts.outbox import Outbox, Target
@@ -80,7 +80,7 @@ class Service:
         self._recorder = LiveRecorder(
             journal, self._run, self.engine, settings.live.retention_days, now, self._reload
         )
-        self._recorder.within_commit.append(self._announce)
+        self._recorder.within_commit = self._announce
         runner = Runner(self.engine, self._recorder, self._clock, self._listing_for)
         self._runner = LiveLoop(runner, loaded.strategies, self._stored_bars)
         self._lists_stamp: int | None = None
@@ -103,8 +103,8 @@ class Service:
         jobs += [self._outbox.deliver_to(target) for target in self._outbox.targets]
         if self._broadcaster:
             jobs.append(self._broadcaster.run())
-        if self._settings.alerts.heartbeat_url:
-            jobs.append(self._beat())
+        if url := self._settings.alerts.heartbeat_url:
+            jobs.append(heartbeat.keep_beating(url, self._progress))
         tasks = [asyncio.create_task(job) for job in jobs]
         try:
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
@@ -130,7 +130,7 @@ class Service:
         await self._intake.keep_connected(self._feed)
 
     async def _prepare(self) -> None:
-        commands.make_folder(self._journal.path)
+        commands.folder(self._journal.path).mkdir(exist_ok=True)
         self._configure()
         if self._settings.live.warm_up and is_cold(self.engine):
             if self._timing.clock == "wall":
@@ -146,7 +146,7 @@ class Service:
 
     async def _warm_rehearsal(self, today: date) -> None:
         try:
-            await self._commit([await self._warm_up(today)])
+            await self._runner.commit([await self._warm_up(today)])
         except InputError as error:
             self._alerter.happened("warm_up_failed", f"The books start cold. {error}")
 
@@ -197,7 +197,7 @@ class Service:
         if universe and given and (stamp := universe.stamp()) != self._lists_stamp:
             self._lists_stamp = stamp
             if (listing := self._listing_for(given.day)) != given:
-                await self._commit([listing])
+                await self._runner.commit([listing])
 
     def _announce(self, step: Step) -> None:
         if not step.records:
@@ -209,7 +209,8 @@ class Service:
                 self._alerter.happened(*loss)
         if step.closed:
             self._store(step.closed)
-            self._judge()
+            with suppress(InputError):  # a damaged ledger of trials must not stop trading
+                judge_run(self._journal, self._run, self._settings.home)
             summary = status_text.day_summary(step.records)
             log.info("the day is closed", summary=summary)
             if self._settings.alerts.daily_summary:
@@ -225,14 +226,10 @@ class Service:
                 "store_failed", f"{market.date} is not in the bar store. {error}"
             )
 
-    def _judge(self) -> None:
-        with suppress(InputError):  # a damaged ledger of trials must not stop trading
-            judge_run(self._journal, self._run, self._settings.home)
-
     async def _look_after(self) -> None:
         while True:
             # The watchdog hears from us only when the runner has come round its loop.
-            await self._commit([])
+            await self._runner.commit([])
             if self._is_ready:
                 systemd.notify("WATCHDOG")
             await self._take_requests()
@@ -242,22 +239,17 @@ class Service:
                 was_stale = self._health.stale
                 self._health.check()
                 if self._health.stale and not was_stale:
-                    await self._commit([Command("stop_entries", math.floor(self._now()))])
+                    await self._runner.commit([Command("stop_entries", math.floor(self._now()))])
             folder, live = self._journal.path.parent, self._settings.live
             self._alerter.set("low_disk", disk_problem(folder, live.min_free_megabytes))
             self._alerter.tick()
             self._write_status()
             await asyncio.sleep(TICK_SECONDS)
 
-    async def _commit(self, events: list[Event]) -> None:
-        done = asyncio.Event()
-        await self._runner.inbox.put(Delivery(events, acknowledge=done.set))
-        await done.wait()
-
     async def _take_requests(self) -> None:
         for path in commands.queued(self._journal.path):
             try:
-                request = commands.read_request(path)
+                request = msgspec.json.decode(path.read_bytes(), type=commands.Request)
             except (OSError, msgspec.DecodeError) as error:
                 self._alerter.happened("bad_command", f"{path.name} was dropped: {error}.")
             else:
@@ -269,7 +261,7 @@ class Service:
         db = self._journal.db
         if request.action != "acknowledge":
             time = math.ceil(self._clock.now(self.engine))
-            await self._commit([Command(request.action, time, request.book, request.day)])
+            await self._runner.commit([Command(request.action, time, request.book, request.day)])
         with db.atomic():
             for alarm in request.alarms or (None,):
                 day = request.day and request.day.isoformat()
@@ -279,14 +271,6 @@ class Service:
                 for kind, book, subject in db.execute(named, [alarm]):
                     self._alerter.acknowledge(kind, book, subject)
         log.info("command", action=request.action, book=request.book)
-
-    async def _beat(self) -> None:
-        assert self._settings.alerts.heartbeat_url
-        while await self._progress.wait():
-            if not await heartbeat.beat(self._settings.alerts.heartbeat_url):
-                log.warning("the heartbeat URL did not answer")
-            await asyncio.sleep(heartbeat.INTERVAL_SECONDS)
-            self._progress.clear()
 
     def _write_status(self, *, stopped: bool = False) -> None:
         engine, intake, now = self.engine, self._intake, self._now()

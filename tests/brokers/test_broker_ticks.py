@@ -8,7 +8,7 @@ import pytest
 from costwall.core.errors import InputError
 from costwall.core.rules.market import Rules
 from costwall.daemon.feeds import streaming
-from costwall.daemon.feeds.intake import FeedWarning
+from costwall.daemon.feeds.intake import CheckWarning
 from costwall.daemon.feeds.refusals import explain_refusals
 from costwall.daemon.live.doctor import examine
 from costwall.daemon.settings import load_settings
@@ -178,7 +178,7 @@ async def test_a_check_waits_for_ticks_only_while_the_market_is_open(
         assert "every name is ticking" in await rig.wire.check(SESSION)
         assert rig.now() < rig.at("10:00:18")
         await rig.until("10:10")  # a stored snapshot is no sign of life
-        with pytest.raises(FeedWarning, match="No usable tick came for M&M in 20 s"):
+        with pytest.raises(CheckWarning, match="No usable tick came for M&M in 20 s"):
             await rig.wire.check(SESSION)
         broker.mute = "ticks"
         with pytest.raises(InputError, match="No usable tick came from"):
