@@ -1,43 +1,22 @@
 """Synthetic days as a long file, with the faults of a real download if they are wanted."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
-from pyarrow.csv import CSVWriter
-from pyarrow.parquet import ParquetWriter
 
-from ..core.errors import InputError
 from ..core.market.bars import PRICES, Columns, DayBars, Ints
+from .long_file import write_tables
 
-WRITERS = {".parquet": ParquetWriter, ".csv": CSVWriter}
 FAULT_RATE = 0.001  # of each kind
 IMPOSSIBLE_VALUES = (("close", np.nan), ("low", 0), ("high", 0.001), ("volume", -1))
 
 
 def write_days(days: Iterator[DayBars], path: Path, dirt: Generator | None) -> None:
     """Write a day at a time, in time order. `path` changes only once the file is complete."""
-    open_writer = WRITERS.get(path.suffix.lower())
-    if open_writer is None:
-        raise InputError(f"Cannot tell what to write to {path}. End its name in .parquet or .csv.")
-    tables = (_long_table(day, dirt) for day in days)
-    first = next(tables)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent, prefix=".synth-") as folder:
-            partial = Path(folder, "partial")
-            with partial.open("wb") as file, open_writer(file, first.schema) as writer:
-                for table in chain([first], tables):
-                    writer.write_table(table, len(table))
-            partial.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Choose a file in a writable folder with room."
-        ) from None
+    write_tables((_long_table(day, dirt) for day in days), path)
 
 
 def _long_table(day: DayBars, dirt: Generator | None) -> pa.Table:

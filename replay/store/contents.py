@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
-from pyarrow.csv import CSVWriter
-from pyarrow.parquet import ParquetWriter
 
-from ...core.atomic import replacing
 from ...core.errors import InputError
 from ...core.times import local
+from ..long_file import write_tables
 from ..reading.basis import BASIS, bases_in, spell_basis
 from ..reading.cells import as_words
 from ..reading.rows import DAILY, Rows, date_of, day_numbers
@@ -60,8 +57,6 @@ def export(
     folder: StoreFolder, seconds: int, out: Path, symbols: Collection[str], first: date, last: date
 ) -> int:
     """Write the bars in date order, a file at a time, and return their count."""
-    if (suffix := out.suffix.lower()) not in (".csv", ".parquet"):
-        raise InputError(f"Cannot tell what to write to {out}. End its name in .parquet or .csv.")
     if out.resolve().is_relative_to(folder.path.resolve()):
         raise InputError(f"{out} is inside the bar store. Choose a file elsewhere.")
     files = folder.files(seconds, first, last)
@@ -83,19 +78,9 @@ def export(
                 "'costwall data check --format csv' lists each name's dates."
             )
 
-    tables = (_plain(rows, as_text=suffix == ".csv") for rows in chosen())
-    if (head := next(tables, None)) is None:
+    tables = (_plain(rows, as_text=out.suffix.lower() == ".csv") for rows in chosen())
+    if not (count := write_tables(tables, out)):
         raise InputError("The store has no such bars on those dates. Widen --from and --to.")
-    open_writer, count = CSVWriter if suffix == ".csv" else ParquetWriter, 0
-    try:
-        with replacing(out) as draft, open_writer(str(draft), head.schema) as writer:
-            for table in chain([head], tables):
-                writer.write_table(table)
-                count += len(table)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {out}: {error.strerror or error}. Choose a writable folder with room."
-        ) from None
     return count
 
 

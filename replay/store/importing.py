@@ -13,7 +13,7 @@ from .bar_store import FILE_ROWS, BarStore
 from .merging import Added
 
 
-class Imported(NamedTuple):
+class ImportedBars(NamedTuple):
     """What became of the rows, and each bar length and price basis that they had."""
 
     added: Added
@@ -28,7 +28,7 @@ def import_files(
     *,
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda share: None,
-) -> Imported:
+) -> ImportedBars:
     kinds: set[tuple[int, int]] = set()
 
     def batches() -> Iterator[Batch]:
@@ -39,4 +39,4 @@ def import_files(
     added = store.add_sorted(whole_days(batches(), progress, FILE_ROWS), rules, overwrite)
     if not added.new + added.repeated + added.conflicting:
         raise no_bars(paths, None, None, added.set_aside)
-    return Imported(added, kinds)
+    return ImportedBars(added, kinds)
