@@ -14,9 +14,9 @@ from costwall.core.rules.market import Rules
 from costwall.models.daily.spec import DailyRecipe, panel_recipe
 from costwall.research.daily.ensembles import fit_ensembles, main_plan
 from costwall.research.daily.history import DailyHistory, find_inputs
-from costwall.research.daily.synthetic import synthetic_daily
 from costwall.research.daily.training import train_daily
 from costwall.research.training.seeds import Pool
+from support.synthetic_daily import synthetic_daily
 
 DAYS, PANEL_DAYS = 4400, 2000
 

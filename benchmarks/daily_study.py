@@ -24,7 +24,7 @@ from costwall.models.daily.network import DailyNetwork
 from costwall.models.daily.spec import DailyRecipe
 from costwall.research.daily.ensembles import DailyExamples, fit_ensembles, fold_plans
 from costwall.research.daily.history import DailyHistory, find_inputs
-from costwall.research.daily.synthetic import synthetic_daily
+from support.synthetic_daily import synthetic_daily
 
 DAYS, EPOCHS, EDGE_BPS, REPEATS = 1800, 4, 40, 3
 

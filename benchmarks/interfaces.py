@@ -87,7 +87,7 @@ def make_inputs(scale, models):
 
     from costwall.core.rules.market import Rules
     from costwall.replay.synthetic_file import write_days
-    from costwall.research.daily.synthetic import synthetic_daily
+    from support.synthetic_daily import synthetic_daily
 
     def synth(name, days, names, more=""):
         costwall(f"synth {name}.parquet --days {days} --names {names} --seed {SEED} {more}")

@@ -15,13 +15,11 @@ from pathlib import Path
 
 import aiomqtt
 import msgspec
-from timing import ROOT, print_table
+from timing import print_table
 
 from costwall.core.rules.market import Rules
 from costwall.daemon.feeds.messages import compose
 from costwall.replay.synthetic import SynthSettings, synthetic_days
-
-sys.path.append(str(ROOT / "tests"))
 from support.servers import Daemon, Mosquitto, wait_for
 
 NAMES, MANY_NAMES, DECISION_BAR = 1049, 3000, 29

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 COSTWALL = [sys.executable, "-m", "costwall.cli"]
+sys.path.append(str(ROOT / "tests"))  # for its `support` package
 
 # pip compiles what it installs, the rivals included, but not a checkout.
 for folder in ROOT.glob("*/__init__.py"):

@@ -7,9 +7,9 @@ from costwall.core.rules.market import Rules
 from costwall.models.daily.spec import DailyRecipe
 from costwall.research.daily.ensembles import fit_ensembles, main_plan
 from costwall.research.daily.history import DailyHistory, find_inputs
-from costwall.research.daily.synthetic import synthetic_daily
 
 from .state_models import OneProcess
+from .synthetic_daily import synthetic_daily
 
 BRIEF = DailyRecipe(seeds=1, epochs=1, stride=8)
 

@@ -5,11 +5,11 @@ from datetime import date, time
 import numpy as np
 from scipy.signal import lfilter
 
-from ...core.market.bars import BPS, SYNTHETIC_PREFIX, DayBars, Floats
-from ...core.rules.market import ONE_DAY, Rules
-from ...core.times import SECONDS_PER_DAY, instant
-from ...models.daily.features import HORIZONS
-from ...models.daily.market import SOURCES, lagged
+from costwall.core.market.bars import BPS, SYNTHETIC_PREFIX, DayBars, Floats
+from costwall.core.rules.market import ONE_DAY, Rules
+from costwall.core.times import SECONDS_PER_DAY, instant
+from costwall.models.daily.features import HORIZONS
+from costwall.models.daily.market import SOURCES, lagged
 
 LAST_DAY = date(2025, 12, 31)
 PERSISTENCE = 0.95
