@@ -28,6 +28,7 @@ CHAMPION = "champion"
 MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 WEIGHTS_NAME = re.compile(r"[a-z0-9_-]{1,100}\.(safetensors|txt)")
 MAX_ARCHIVE_BYTES = 1_000_000_000
+Action = Literal["promote", "force", "rollback"]
 
 
 class Move(Struct, frozen=True):
@@ -36,7 +37,7 @@ class Move(Struct, frozen=True):
     time: datetime
     kind: str
     name: str
-    action: Literal["promote", "force", "rollback"]
+    action: Action
 
 
 class _Versioned(Struct):
@@ -183,9 +184,7 @@ class Registry:
                 f"Train it again under a new name. {remedy}"
             )
 
-    def _record(
-        self, kind: str, name: str, action: Literal["promote", "force", "rollback"]
-    ) -> Move:
+    def _record(self, kind: str, name: str, action: Action) -> Move:
         move = Move(datetime.now(UTC), kind, name, action)
         with replacing(self._moves_path) as draft:
             draft.write_bytes(_as_json(_Moves(FORMAT_VERSION, [*self.moves(), move])))

@@ -19,11 +19,10 @@ class TransformerBlock(nn.Module):
         hidden: int,
         *,
         norm_first: bool = True,
-        attention_dropout: float = 0.0,
         norm_epsilon: float = 1e-5,
     ) -> None:
         super().__init__()
-        self.heads, self.norm_first, self.attention_dropout = heads, norm_first, attention_dropout
+        self.heads, self.norm_first = heads, norm_first
         self.attention_norm = nn.LayerNorm(width, norm_epsilon)
         self.query_key_value = nn.Linear(width, 3 * width)
         self.attended = nn.Linear(width, width)
@@ -33,8 +32,7 @@ class TransformerBlock(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         queries, keys, values = self._split(self._before_attention(tokens))
-        dropout = self.attention_dropout if self.training else 0.0
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, dropout_p=dropout)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values)
         return self._finish(tokens, mixed.transpose(1, 2).flatten(2))
 
     def first_token(self, tokens: Tensor) -> Tensor:
@@ -49,7 +47,6 @@ class TransformerBlock(nn.Module):
         queries = torch.einsum("bw,hdw->bhd", seen[:, 0], weights[0]) + biases[0]
         probes = torch.einsum("bhd,hdw->bhw", queries * queries.shape[-1] ** -0.5, weights[1])
         shares = (probes @ seen.mT).softmax(-1)
-        shares = functional.dropout(shares, self.attention_dropout, self.training)
         mixed = torch.einsum("bhw,hdw->bhd", shares @ seen, weights[2])
         mixed = mixed + shares.sum(-1, keepdim=True) * biases[2]
         return self._finish(tokens[:, 0], mixed.flatten(1))

@@ -65,7 +65,7 @@ def fit_member(task: DailyFitTask) -> Member:
         return map(loss, np.split(drawn, range(recipe.batch, len(drawn), recipe.batch)))
 
     schedule = Schedule(recipe.epochs, recipe.patience, LEARNING_RATE)
-    best_epoch, _ = fit(network, epoch, lambda: float(loss(task.validation)), schedule)
+    best_epoch = fit(network, epoch, lambda: float(loss(task.validation)), schedule)
     with torch.no_grad():
         validation, test = (outputs(part).cpu().numpy() for part in (task.validation, task.test))
     return Member(to_bytes(network), best_epoch, validation, test)

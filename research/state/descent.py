@@ -41,8 +41,8 @@ def fit_network(
             np.mean([objective(network(inputs), target).item() for inputs, target in days])
         )
 
-    result = fit(network, epoch_losses, validation_loss, schedule_for(task.recipe))
-    return to_bytes(network), result.best_epoch
+    best_epoch = fit(network, epoch_losses, validation_loss, schedule_for(task.recipe))
+    return to_bytes(network), best_epoch
 
 
 def schedule_for(recipe: Recipe) -> Schedule:

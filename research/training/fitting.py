@@ -20,12 +20,6 @@ class Schedule(NamedTuple):
     max_gradient_norm: float = 1.0
 
 
-class Fit(NamedTuple):
-    best_epoch: int
-    """Counted from 1."""
-    validation_losses: list[float]
-
-
 def choose_device() -> torch.device:
     """CUDA where there is one. An empty CUDA_VISIBLE_DEVICES keeps training on the CPU."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -43,16 +37,16 @@ def fit(
     epoch_losses: Callable[[], Iterable[Tensor]],
     validation_loss: Callable[[], float],
     schedule: Schedule,
-) -> Fit:
+) -> int:
     """Take an AdamW step on each loss that an epoch yields, which must be made as it is asked for.
 
-    The network is left in evaluation mode, with the weights of its best epoch.
+    The network is left in evaluation mode, with the weights of its best epoch, which is returned
+    and counted from 1.
     """
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(
         parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )
-    losses: list[float] = []
     best_loss, best_epoch, best_weights = math.inf, 0, None
     for epoch in range(1, schedule.epochs + 1):
         network.train()
@@ -63,13 +57,13 @@ def fit(
             optimiser.step()
         network.eval()
         with torch.no_grad():
-            losses.append(validation_loss())
-        if losses[-1] < best_loss:
-            best_loss, best_epoch = losses[-1], epoch
+            latest = validation_loss()
+        if latest < best_loss:
+            best_loss, best_epoch = latest, epoch
             best_weights = {name: value.clone() for name, value in network.state_dict().items()}
         elif epoch - best_epoch >= schedule.patience:
             break
     if best_weights is None:
         raise InputError("The validation loss was never a number. Check the data for wild values.")
     network.load_state_dict(best_weights)
-    return Fit(best_epoch, losses)
+    return best_epoch

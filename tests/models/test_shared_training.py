@@ -45,13 +45,15 @@ def test_fitting_stops_early_and_restores_the_best_epoch():
     network = nn.Linear(1, 1, bias=False)
     nn.init.zeros_(network.weight)
     # Training pulls the weight up by 0.1 an epoch, and validation wants it at 0.3.
-    result = fit(
-        network,
-        lambda: [-network.weight.sum()],
-        lambda: abs(network.weight.item() - 0.3),
-        Schedule(epochs=50, patience=2, learning_rate=0.1),
-    )
-    assert (result.best_epoch, len(result.validation_losses)) == (3, 5)
+    weights = []
+
+    def validation_loss():
+        weights.append(network.weight.item())
+        return abs(weights[-1] - 0.3)
+
+    schedule = Schedule(epochs=50, patience=2, learning_rate=0.1)
+    best_epoch = fit(network, lambda: [-network.weight.sum()], validation_loss, schedule)
+    assert (best_epoch, len(weights)) == (3, 5)
     assert network.weight.item() == pytest.approx(0.3, abs=1e-4)
     assert not network.training
 
