@@ -1,6 +1,5 @@
 """Every money figure of a daily model comes from here: its books, replayed through the engine."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,10 +9,10 @@ import msgspec
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.events import Configure, Event
+from ...core.events import Configure
 from ...core.market.bars import BPS, RUPEE, Floats
 from ...core.market.daily_bars import read_since
-from ...core.records import BookDay, Decision, Record
+from ...core.records import BookDay
 from ...core.trading.settings import BookSettings
 from ...evaluation.series import DailySeries
 from ...evaluation.trials import Trial
@@ -23,9 +22,9 @@ from ...models.daily.spec import TIMING
 from ...models.registry import Registry
 from ...replay.replaying import play
 from ...runner.loading import LoadedBooks
-from ...runner.loop import Recorder
 from ...strategies.loading import LoadedBook, load_book
 from ...strategies.timing import PRIMARY_RULE
+from ..day_records import DayRecords
 from .history import DailyHistory
 
 INDEX_NOTIONAL = 50_000_000  # enough lots that rounding down to one hardly shows
@@ -96,7 +95,7 @@ def replay_books(
     since = read_since(first, setup.memory_days)
     bars = (day for day in history.bars if since <= day.day <= last)
     strategies = {name: book.strategy for name, book in loaded.items()}
-    replayed, kept = LoadedBooks(history.rules, setup, strategies, history.universe), _BookDays()
+    replayed, kept = LoadedBooks(history.rules, setup, strategies, history.universe), DayRecords()
     play(bars, replayed, kept, first)
     for name, book in loaded.items():
         # A book that could not decide would otherwise look like one that chose to stay out.
@@ -106,7 +105,7 @@ def replay_books(
                 f"{kept.decisions[name][-1].cause}. It reads {book.spec.lookback_days:,} earlier "
                 "days of every input: give more history."
             )
-    return [_money(name, book, kept.days[name]) for name, book in loaded.items()]
+    return [_money(name, book, kept.books[name]) for name, book in loaded.items()]
 
 
 def _load(books: Mapping[str, BookWithModel]) -> dict[str, LoadedBook]:
@@ -136,16 +135,3 @@ def _money(name: str, book: LoadedBook, days: list[BookDay]) -> Money:
         trades=sum(day.trades for day in days),
         series=series,
     )
-
-
-class _BookDays(Recorder):
-    def __init__(self) -> None:
-        self.days: dict[str, list[BookDay]] = defaultdict(list)
-        self.decisions: dict[str, list[Decision]] = defaultdict(list)
-
-    def add(self, event: Event, records: list[Record]) -> None:
-        for record in records:
-            if isinstance(record, BookDay):
-                self.days[record.book].append(record)
-            elif isinstance(record, Decision):
-                self.decisions[record.book].append(record)

@@ -5,21 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ...core.errors import InputError
 from ...core.market.bars import RUPEE
 from ...core.validation import Section
 from ...evaluation.ledger import record_trials
 from ...evaluation.means import mean_of
 from ..results import Cell, Chart, Series, StudyResult, Table
-from .figures import (
-    IMPACT_HEADING,
-    Sums,
-    Tally,
-    cell,
-    cells,
-    in_bps,
-    span,
-)
+from .figures import IMPACT_HEADING, Sums, cell, cells, in_bps, span
 from .subject import Subject
 
 MAX_STEPS = 50
@@ -37,19 +28,13 @@ def study_capacity(subject: Subject, ladders: Ladders) -> StudyResult:
     sizes, tops = sorted({*ladders.size, book.notional}), sorted({*ladders.top, book.top})
     by_size, by_top = [(size, book.top) for size in sizes], [(book.notional, top) for top in tops]
     labels = {step: "{}, Rs {:,} x {}".format(subject.name, *step) for step in by_size + by_top}
-    tally = Tally()
-    replay = subject.replay(
-        {
-            label: {"fills": "market", "notional": float(size), "top": top}
-            for (size, top), label in labels.items()
-        },
-        (),
-        tally.add_day,
-    )
-    tally.add_open(replay.still_open)
-    sums = {step: tally[label] for step, label in labels.items()}
-    if not any(each.trades.any() for each in sums.values()):
-        raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
+    books = {
+        label: {"fills": "market", "notional": float(size), "top": top}
+        for (size, top), label in labels.items()
+    }
+    replay = subject.replay(books)
+    replay.require_trades(*books)
+    sums = {step: replay.tally[label] for step, label in labels.items()}
     trials = (replay.trial(label, "capacity", label) for label in labels.values())
     numbers = record_trials(subject.settings.home, trials)
 

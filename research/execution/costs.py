@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...core.errors import InputError
 from ...core.market.bars import Floats
 from ...core.records import Fill, Outcome, PlacedOrder, Record
 from ...core.trading.settings import Variant
@@ -13,16 +12,7 @@ from ...evaluation.means import Mean, mean_of
 from ...evaluation.trials import Trial
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .bounce import Bounce
-from .figures import (
-    IMPACT_HEADING,
-    Sums,
-    Tally,
-    cell,
-    cells,
-    cells_unless_zero,
-    in_bps,
-    span,
-)
+from .figures import IMPACT_HEADING, Sums, Tally, cell, cells, cells_unless_zero, in_bps, span
 from .real_book import RealBook
 from .subject import Changes, FinishedDay, Subject
 
@@ -39,14 +29,13 @@ class Measures:
     """What the study keeps of each day."""
 
     def __init__(self, subject: Subject) -> None:
-        self.tally, self.bounce, self.real_book = Tally(), Bounce(), RealBook(subject.book)
+        self.bounce, self.real_book = Bounce(), RealBook(subject.book)
         self.rested: dict[str, Floats] = defaultdict(lambda: np.zeros(2))
         """By style: the rupees that rested to enter or at the clock, and those filled there."""
         self.later_moves: list[Floats] = []
         """Each day's resting entries: [unfilled or filled, their count or summed move]."""
 
     def add_day(self, day: FinishedDay) -> None:
-        self.tally.add_day(day)
         self.bounce.add_day(day)
         self.real_book.add_day(day.market)
         self._add_resting(day.records)
@@ -78,14 +67,12 @@ def study_costs(subject: Subject) -> StudyResult:
     delayed = Variant(LATER, book.model_copy(update=STYLES[CROSSING]), delay_bars=1)
     replay = subject.replay(books, [delayed], measures.add_day)
 
-    tally, tables = measures.tally, measures.real_book.tables()
-    if not tally[CROSSING].trades.any():
-        if not tables:
-            raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
+    tally, tables = replay.tally, measures.real_book.tables()
+    if tables and not tally[CROSSING].trades.any():
         conclusion = f"{replay.why_no_trade}. So only the cost model was tested."
         return StudyResult("costs", subject.name, replay.data, conclusion, 0, tables)
 
-    tally.add_open(replay.still_open)
+    replay.require_trades(CROSSING)
     trials = {label: replay.trial(label, "costs", f"{subject.name}: {label}") for label in books}
     later = tally[LATER].series(tally.dates, replay.series[CROSSING])
     version, name = f"{replay.versions[CROSSING]}: {LATER}", f"{subject.name}: {LATER}"
@@ -99,7 +86,7 @@ def study_costs(subject: Subject) -> StudyResult:
         conclusion=replay.qualified(_conclusion(tally, answers)),
         trials=len({number for number, _ in answers.values()} - {0}),
         tables=[
-            _styles_table(measures, coefficient),
+            _styles_table(tally, measures.rested, coefficient),
             _selection_table(np.array(measures.later_moves)),
             _brokers_table({name: tally[label] for name, label in brokers.items()}, coefficient),
             _lateness_table(tally, coefficient),
@@ -119,11 +106,11 @@ def _against_crossing(sums: Sums, crossing: Sums, coefficient: float) -> list[Ce
     ]
 
 
-def _styles_table(measures: Measures, coefficient: float) -> Table:
+def _styles_table(tally: Tally, resting: dict[str, Floats], coefficient: float) -> Table:
     rows: list[list[Cell]] = []
     for style in STYLES:
-        rested, filled = measures.rested[style]
-        figures = _against_crossing(measures.tally[style], measures.tally[CROSSING], coefficient)
+        rested, filled = resting[style]
+        figures = _against_crossing(tally[style], tally[CROSSING], coefficient)
         rows.append([style, cell(100 * filled / rested) if rested else None, *figures])
     columns = ["entry / exit", "filled at rest %", "net bps", "95%", "over crossing bps", "95%"]
     return Table(

@@ -9,19 +9,9 @@ from ...evaluation.trials import Trial
 from ..results import Cell, Chart, Series, StudyResult, Table
 from .exit_grid import sums_of, variants_of
 from .exit_rules import NO_BARRIERS, GridSettings, describe, exit_rules, own_rule
-from .figures import (
-    IMPACT_HEADING,
-    Sums,
-    Tally,
-    cell,
-    cells,
-    cells_unless_zero,
-    described,
-    in_bps,
-    span,
-)
+from .figures import IMPACT_HEADING, Sums, cell, cells, cells_unless_zero, in_bps, span
 from .perfect_exit import PerfectExits
-from .subject import FinishedDay, Subject
+from .subject import Subject
 
 LEAST_DAYS = 4
 RULES_SHOWN = 5
@@ -40,17 +30,10 @@ class Graded:
 
 def study_exits(subject: Subject, settings: GridSettings) -> StudyResult:
     rules = exit_rules(subject.book, settings)
-    tally, perfect = Tally(), PerfectExits()
-
-    def on_day(day: FinishedDay) -> None:
-        tally.add_day(day)
-        perfect.add_day(day)
-
-    replay = subject.replay({subject.name: NO_BARRIERS}, variants_of(subject.book, rules), on_day)
-    tally.add_open(replay.still_open)
-    dates = tally.dates
-    if not tally[subject.name].trades.any():
-        raise InputError(f"{replay.why_no_trade}. `costwall replay` on these files shows more.")
+    variants, perfect = variants_of(subject.book, rules), PerfectExits()
+    replay = subject.replay({subject.name: NO_BARRIERS}, variants, perfect.add_day)
+    replay.require_trades(subject.name)
+    tally, dates = replay.tally, replay.tally.dates
     if len(dates) < LEAST_DAYS:
         raise InputError(
             f"Book {subject.name} traded on {len(dates)} of these days. Give at least "
@@ -155,7 +138,7 @@ def _chart(ranked: list[Graded]) -> Chart:
 def _conclusion(chosen: Graded, clock: Graded, count: int, perfect: PerfectExits) -> str:
     text = (
         f"The earlier days chose {chosen.name}, out of {count:,} rules. On the later days it "
-        f"netted {described(chosen.net)}."
+        f"netted {chosen.net.text()}, which is {chosen.net.side_of_zero}."
     )
     if chosen is not clock:
         lead = chosen.over_clock

@@ -9,14 +9,14 @@ import numpy as np
 
 from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, Numbers, value_paise
 from ...core.market.bars import BPS, Floats
-from ...core.records import ClosedTrade
+from ...core.records import ClosedTrade, Record
 from ...core.table import rows_of
 from ...core.trading.fills import WALKED
 from ...core.trading.positions import COSTS, IMPACT, VALUE, Positions
+from ...core.trading.targets import Targets
 from ...evaluation.means import Mean, mean_of
 from ...evaluation.series import DAY, DailySeries
 from ..results import Cell
-from .subject import FinishedDay
 
 IMPACT_HEADING = "net, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)
 
@@ -61,12 +61,11 @@ class Tally:
     def __init__(self) -> None:
         self._sums: dict[str, dict[str, list[float]]] = defaultdict(dict)
 
-    def add_day(self, day: FinishedDay) -> None:
-        ordered = day.ordered
+    def add_day(self, ordered: Targets, records: list[Record]) -> None:
         paise = value_paise(ordered.quantity, ordered.last_price)
         for book, date, intended in rows_of(ordered.terms.book, ordered.date, paise):
             self._add(book, date, Sums(intended))
-        for trade in day.records:
+        for trade in records:
             if type(trade) is ClosedTrade:
                 modelled = 0 if trade.spread_source == WALKED else trade.impact_paise
                 money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
@@ -117,7 +116,3 @@ def cell(value: float) -> float | None:
 
 def span(one: float, other: float) -> str | None:
     return None if np.isnan(one) else f"{one:+.1f} to {other:+.1f}"
-
-
-def described(net: Mean) -> str:
-    return f"{net.text()}, which is {net.side_of_zero}"

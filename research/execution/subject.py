@@ -1,6 +1,6 @@
 """The book under study, and a replay of changes to it that hands over each finished day."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.events import Event, ForecastMade, Job, OpenDay
 from ...core.market.bars import DayBars
 from ...core.market.day import DecisionSnapshot, Market
-from ...core.records import BookDay, Decision, MarketDay, Record
+from ...core.records import Record
 from ...core.rules.market import Rules
 from ...core.trading.positions import Positions
 from ...core.trading.settings import BookSettings, Variant
@@ -23,7 +23,8 @@ from ...evaluation.hindsight import foresight
 from ...evaluation.series import DailySeries
 from ...evaluation.trials import Trial
 from ...replay.replaying import play
-from ...runner.loop import Recorder
+from ..day_records import DayRecords
+from .figures import Tally
 
 Changes = Mapping[str, Any]
 """Settings to lay over the book's own."""
@@ -50,12 +51,17 @@ class Replay:
     data: str
     why_no_trade: str
     series: dict[str, DailySeries]
+    tally: Tally
     still_open: Positions
     doubt: str | None
     """Set if the forecast is too good to be one."""
 
     def trial(self, label: str, kind: str, name: str) -> Trial:
         return Trial.of(self.versions[label], kind, name, self.series[label])
+
+    def require_trades(self, *labels: str) -> None:
+        if not any(self.tally[label].trades.any() for label in labels):
+            raise InputError(f"{self.why_no_trade}. `costwall replay` on these files shows more.")
 
     def qualified(self, conclusion: str) -> str:
         return f"{conclusion} {self.doubt}" if self.doubt else conclusion
@@ -83,8 +89,8 @@ class Subject:
     def replay(
         self,
         books: Mapping[str, Changes],
-        variants: Sequence[Variant],
-        on_day: Callable[[FinishedDay], None],
+        variants: Sequence[Variant] = (),
+        on_day: Callable[[FinishedDay], None] = lambda day: None,
     ) -> Replay:
         """Run the books in one pass over the days. The variants trade the first book's picks."""
         # Loaded first under its own name, so that an error names the book as the user did.
@@ -100,35 +106,36 @@ class Subject:
         since = self.first and loaded.rules.trading_days_before(self.first, memory_days)
         watcher = _Watcher(first, on_day)
         engine = play(self.read(loaded.rules, since), loaded, watcher, self.first)
-        if not (days := watcher.market_days):
+        if not (days := [day for day in watcher.market if day.bars]):
             raise InputError(
                 "No usable bar falls on a trading day. Check the files' dates, and --from and --to."
             )
         kind = "synthetic " if any(day.synthetic for day in days) else ""
         names, lengths = max(day.names for day in days), {day.bar_seconds or 0 for day in days}
-        causes = [cause for cause, _ in watcher.causes.most_common(1)]
+        causes = Counter(d.cause for each in watcher.decisions.values() for d in each if d.cause)
+        commonest = [cause for cause, _ in causes.most_common(1)]
         series = {
-            label: DailySeries.of(watcher.book_days[label], self.book.worst_day_bps)
-            for label in books
+            label: DailySeries.of(watcher.books[label], self.book.worst_day_bps) for label in books
         }
+        watcher.tally.add_open(still_open := engine.positions())
         return Replay(
             {label: spec.version for label, spec in loaded.configure.books.items()},
             f"{days[0].date} to {days[-1].date}, {names:,} {kind}names, "
             f"{'/'.join(map(str, sorted(lengths)))}-second bars",
-            f"Book {self.name} closed no trade" + "".join(f": {cause}" for cause in causes),
+            f"Book {self.name} closed no trade" + "".join(f": {cause}" for cause in commonest),
             series,
-            engine.positions(),
-            foresight(watcher.book_days[first], series[first], is_real=not kind),
+            watcher.tally,
+            still_open,
+            foresight(watcher.books[first], series[first], is_real=not kind),
         )
 
 
-class _Watcher(Recorder):
-    """A recorder that keeps one day at a time."""
+class _Watcher(DayRecords):
+    """Also tallies each day, and hands it over."""
 
     def __init__(self, book: str, on_day: Callable[[FinishedDay], None]) -> None:
-        self.market_days: list[MarketDay] = []
-        self.book_days: dict[str, list[BookDay]] = defaultdict(list)
-        self.causes: Counter[str] = Counter()
+        super().__init__()
+        self.tally = Tally()
         self._book, self._on_day = book, on_day
         self._day: FinishedDay | None = None
 
@@ -136,6 +143,7 @@ class _Watcher(Recorder):
         self._engine = engine
 
     def add(self, event: Event, records: list[Record]) -> None:
+        super().add(event, records)
         if isinstance(event, OpenDay):
             assert self._engine.market
             self._day = FinishedDay(self._engine.market)
@@ -150,10 +158,6 @@ class _Watcher(Recorder):
                 if len(day.picks):
                     day.snapshot = day.market.snapshot(day.picks.decided.item(0))
         elif isinstance(event, Job) and event.kind == "close":
-            self.market_days += [r for r in records if isinstance(r, MarketDay) and r.bars]
-            self.causes.update(r.cause for r in day.records if type(r) is Decision and r.cause)
-            for record in records:
-                if isinstance(record, BookDay):
-                    self.book_days[record.book].append(record)
+            self.tally.add_day(day.ordered, day.records)
             self._on_day(day)
             self._day = None

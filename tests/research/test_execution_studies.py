@@ -11,7 +11,7 @@ from costwall.evaluation.ledger import read_trials
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.research.execution.capacity import Ladders, edge_ends, study_capacity
 from costwall.research.execution.costs import study_costs
-from costwall.research.execution.exit_grid import ExitGrid
+from costwall.research.execution.exit_grid import sums_of, variants_of
 from costwall.research.execution.exit_rules import GridSettings, exit_rules
 from costwall.research.execution.exits import study_exits
 from costwall.research.execution.figures import in_bps
@@ -32,9 +32,10 @@ def market(**settings):
 @pytest.mark.parametrize("settings", [{}, BOUNCE_ONLY])
 def test_no_exit_rule_pays_without_an_edge(settings):
     studied = subject(market(**settings), side="both", top=4)
-    grid = ExitGrid(exit_rules(studied.book, GridSettings()))
-    studied.replay({"fade": {}}, grid.add_day)
-    nets = [in_bps(sums.net, sums.intended) for sums in map(grid.sums, range(100))]
+    rules = exit_rules(studied.book, GridSettings())
+    tally = studied.replay({"fade": {}}, variants_of(studied.book, rules)).tally
+    nets = [in_bps(sums.net, sums.intended) for sums in (sums_of(tally, rule) for rule in rules)]
+    assert len(nets) == 100
     assert max(net.low for net in nets) < 0
     assert np.median([net.high for net in nets]) < 0
 

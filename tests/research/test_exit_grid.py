@@ -9,15 +9,13 @@ from costwall.core.rules.market import Rules
 from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.research.execution.exit_grid import sums_of, variants_of
 from costwall.research.execution.exit_rules import GridSettings, describe, exit_rules
-from costwall.research.execution.figures import Tally
 from support.days import THURSDAY, WEDNESDAY, Day
 from support.studies import subject
 
 
 def tally_of(days, rules, **book):
-    tally, studied = Tally(), subject(days, **book)
-    studied.replay({"fade": {}}, variants_of(studied.book, rules), tally.add_day)
-    return tally
+    studied = subject(days, **book)
+    return studied.replay({"fade": {}}, variants_of(studied.book, rules)).tally
 
 
 def assert_equal_to_replays(replayed, days, rules, **book):
