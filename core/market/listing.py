@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from fractions import Fraction
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,6 +23,14 @@ class Action(Struct, frozen=True, order=True):
     @property
     def ratio(self) -> Fraction | None:
         return Fraction(self.after, self.before) if self.before else None
+
+
+class Dividend(NamedTuple):
+    ex_date: date
+    rupees: float
+    """For each share that was held the night before."""
+    may_be_in_prices: bool = False
+    """The prices are adjusted, and some vendors adjust for large dividends too."""
 
 
 class Listing(Struct, frozen=True, tag=True):
@@ -46,6 +55,8 @@ class Listing(Struct, frozen=True, tag=True):
     lists_dated: date | None = None
     """The date of the newest list that chooses names, if that is after `day`."""
     fingerprint: str = ""
+    dividends: dict[str, tuple[Dividend, ...]] = {}
+    """Those of the last few weeks, since a name may not have traded on its ex-date."""
 
     def why_barred(self, symbol: str) -> str:
         """Return the reason, or "" for a name that may be traded intraday."""
@@ -53,6 +64,16 @@ class Listing(Struct, frozen=True, tag=True):
             return ""
         absences = (reason for reason, names in self.required.items() if symbol not in names)
         return self.barred.get(symbol) or next(absences, "")
+
+    def may_change(self, symbol: str, since: date, adjusted_through: date | None) -> bool:
+        """Say whether an action or a dividend may lie between today and a price of `since`."""
+        if symbol in self.dividends:
+            return True
+        actions = self.actions.get(symbol, ())
+        return bool(actions) and (
+            adjusted_through != self.adjusted_through.get(symbol)
+            or any(since < action.ex_date <= self.day for action in actions)
+        )
 
     def overruled_by(self, stocks: dict[str, Stock]) -> Listing:
         """Put each value of the user's own rows in place of the lists'."""

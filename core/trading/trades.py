@@ -17,6 +17,7 @@ from .positions import COSTS, VALUE, Positions, traded_paise
 
 NOISE_SIGMAS = 2
 PATH_POINTS = 40
+MOST_EXPECTED_PAISE = 1e18  # a score need not be in bps, and must still fit the journal
 
 
 def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
@@ -26,11 +27,12 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
     side, quantity, cause = closed.side, closed.entered, closed.cause
     entered, exited = closed.entries[:, VALUE], closed.exits[:, VALUE]
     per_share = 1 / (quantity * RUPEE)
-    entry_ref, gross = entered * per_share, side * (exited - entered)
+    entry_ref, gross = entered * per_share, closed.gross_paise
     costs = (closed.entries + closed.exits)[:, COSTS]
     paid = traded_paise(closed.entries, side), traded_paise(closed.exits, -side)
 
-    expected = np.rint(entered * closed.expected_bps / BPS).astype(np.int64)
+    expected = np.rint(entered * closed.expected_bps / BPS)
+    expected = expected.clip(-MOST_EXPECTED_PAISE, MOST_EXPECTED_PAISE).astype(np.int64)
     surprise = gross - expected
     # A trade stopped in its first bar was still exposed for about that long.
     seconds_held = np.clip(time - closed.entry_time, 60, FULL_SESSION_SECONDS)
@@ -55,6 +57,7 @@ def record_closed(context: ExecutionContext, rows: Ints, time: int) -> None:
         *((closed.best / entry_ref - side) * BPS, closed.best_time),
         *((closed.worst / entry_ref - side) * BPS, closed.worst_time),
         _paths(context.market, closed, entry_ref, time),
+        closed.dividends_paise,
     )
 
 

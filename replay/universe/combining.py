@@ -42,6 +42,7 @@ def combine(by_kind: Mapping[str, DatedList], day: date) -> Listing:
     derivatives = {symbol: name.band_percent == 0 for symbol, name in bands.items()}
     if futures := names(lists.FUTURES):
         derivatives = dict.fromkeys(series, False) | dict.fromkeys(futures, True)
+    pooled = _pooled_actions(by_kind, changes)
     return Listing(
         day,
         barred={symbol: "surveillance" for symbol, name in bands.items() if name.surveillance}
@@ -63,9 +64,14 @@ def combine(by_kind: Mapping[str, DatedList], day: date) -> Listing:
             if name.circuit_limits
         },
         renamed=_renamed([change for change in changes if change[0] <= day]),
-        actions={s: name.actions for s, name in _pooled_actions(by_kind, changes).items()},
+        actions={s: name.actions for s, name in pooled.items() if name.actions},
         lists_dated=max((as_of for as_of in later if as_of > day), default=None),
     )
+
+
+def dividends_by_date(by_kind: Mapping[str, DatedList]) -> list[tuple[date, str, float]]:
+    pooled = _pooled_actions(by_kind, _symbol_changes(by_kind)).items()
+    return sorted((day, s, sum(rupees)) for s, name in pooled for day, rupees in name.dividends)
 
 
 Changes = list[tuple[date, str, str]]

@@ -158,6 +158,6 @@ class _Watcher(DayRecords):
                 if len(day.picks):
                     day.snapshot = day.market.snapshot(day.picks.decided.item(0))
         elif isinstance(event, Job) and event.kind == "close":
-            self.tally.add_day(day.ordered, day.records)
+            self.tally.add_day(day.market.date, day.ordered, day.records, self._engine.positions())
             self._on_day(day)
             self._day = None
