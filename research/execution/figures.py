@@ -8,14 +8,14 @@ import numpy as np
 
 from ...core.costs.wall import PLAUSIBLE_IMPACT_COEFFICIENTS, Numbers, value_paise
 from ...core.market.bars import BPS, Floats, Ints
-from ...core.records import ClosedTrade
+from ...core.records import ClosedTrade, Record
 from ...core.table import rows_of
 from ...core.trading.fills import WALKED
 from ...core.trading.positions import COSTS, IMPACT, VALUE, Positions
+from ...core.trading.targets import Targets
 from ...evaluation.means import Mean, mean_of
 from ...evaluation.series import DAY, DailySeries
 from ..results import Cell
-from .subject import FinishedDay
 
 IMPACT_HEADING = "net, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)
 
@@ -55,19 +55,19 @@ class Tally:
         self._closed_paise: Counter[str] = Counter()
         self._equities: dict[str, Counter[str]] = {}
 
-    def add_day(self, day: FinishedDay) -> None:
-        ordered = day.ordered
+    def add_day(self, today: str, ordered: Targets, records: list[Record], held: Positions) -> None:
+        """`held` is what every book and variant held after the close."""
         paise = value_paise(ordered.quantity, ordered.last_price)
         for book, date, intended in rows_of(ordered.terms.book, ordered.date, paise):
             self._add(book, date, Sums(intended))
-        for trade in day.records:
+        for trade in records:
             if type(trade) is ClosedTrade:
                 modelled = 0 if trade.spread_source == WALKED else trade.impact_paise
                 money = trade.entry_value_paise, trade.gross_paise, trade.net_paise, modelled
                 self._add(trade.book, trade.date, Sums(0, *money, 1, trade.ambiguous))
                 self._closed_paise[trade.book] += trade.net_paise
-        self._equities[day.market.date] = equities = self._closed_paise.copy()
-        for book, paise in rows_of(day.held.terms.book, _open_net_paise(day.held)):
+        self._equities[today] = equities = self._closed_paise.copy()
+        for book, paise in rows_of(held.terms.book, _open_net_paise(held)):
             equities[book] += paise
 
     def add_open(self, held: Positions) -> None:
@@ -130,7 +130,3 @@ def cell(value: float) -> float | None:
 
 def span(one: float, other: float) -> str | None:
     return None if np.isnan(one) else f"{one:+.1f} to {other:+.1f}"
-
-
-def described(net: Mean) -> str:
-    return f"{net.text()}, which is {net.side_of_zero}"

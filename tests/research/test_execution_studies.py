@@ -14,7 +14,7 @@ from costwall.research.execution.costs import study_costs
 from costwall.research.execution.exit_grid import sums_of, variants_of
 from costwall.research.execution.exit_rules import GridSettings, exit_rules
 from costwall.research.execution.exits import study_exits
-from costwall.research.execution.figures import Tally, in_bps
+from costwall.research.execution.figures import in_bps
 from costwall.research.results import latest_results
 from support.daily_bars import trading_days
 from support.days import TUESDAY, Day, write_csv
@@ -32,9 +32,10 @@ def market(**settings):
 @pytest.mark.parametrize("settings", [{}, BOUNCE_ONLY])
 def test_no_exit_rule_pays_without_an_edge(settings):
     studied = subject(market(**settings), side="both", top=4)
-    rules, tally = exit_rules(studied.book, GridSettings()), Tally()
-    studied.replay({"fade": {}}, variants_of(studied.book, rules), tally.add_day)
+    rules = exit_rules(studied.book, GridSettings())
+    tally = studied.replay({"fade": {}}, variants_of(studied.book, rules)).tally
     nets = [in_bps(sums.net, sums.intended) for sums in (sums_of(tally, rule) for rule in rules)]
+    assert len(nets) == 100
     assert max(net.low for net in nets) < 0
     assert np.median([net.high for net in nets]) < 0
 
