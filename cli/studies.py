@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..evaluation.ledger import read_trials
-from ..research.results import StudyResult, Table, save
+from ..research.results import Sheet, StudyResult, save
 from .options import Format
 from .output import console, print_rows
 
 
-def print_tables(tables: Iterable[Table]) -> None:
+def print_tables(tables: Iterable[Sheet]) -> None:
     out = console()
     for table in tables:
         out.print(f"\n{table.title}", style="bold")

@@ -19,7 +19,7 @@ FOLDER = "studies"
 Cell = str | int | float | None
 
 
-class Table(Struct):
+class Sheet(Struct):
     title: str
     columns: list[str]
     """Headings, with their units."""
@@ -62,7 +62,7 @@ class StudyResult(Struct):
     """Which days, and whether they are synthetic."""
     conclusion: str
     trials: int
-    tables: list[Table]
+    tables: list[Sheet]
     charts: list[Chart] = []
     made: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
     format: int = FORMAT_VERSION

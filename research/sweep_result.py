@@ -12,7 +12,7 @@ from ..evaluation.resampling import FEWEST_DAYS, nothing_pays_p_value
 from ..evaluation.series import side_by_side
 from ..evaluation.sharpe import annual_sharpe, deflated_sharpe
 from ..evaluation.wording import plural
-from .results import Cell, Chart, Series, StudyResult, Table
+from .results import Cell, Chart, Series, Sheet, StudyResult
 from .sweep import Swept
 
 CONFIDENCE = 0.95
@@ -42,7 +42,7 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
 
     ranks, p_value = _ranks(net_bps), nothing_pays_p_value(net_bps)
     pbo = None if ranks is None else overfitting_probability(ranks)
-    search = Table(
+    search = Sheet(
         "The search",
         [
             "variants",
@@ -68,7 +68,7 @@ def sweep_result(book: str, swept: Swept, home: Path) -> StudyResult:
             f"{_judge_choice(pbo)}"
         ),
         trials=swept.trials,
-        tables=[Table("Variants, worst to best", COLUMNS, [rows[n] for n in order], note), search],
+        tables=[Sheet("Variants, worst to best", COLUMNS, [rows[n] for n in order], note), search],
         charts=[_net_chart(labels, means), *([] if ranks is None else [_ranks_chart(ranks)])],
     )
 

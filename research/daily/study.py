@@ -22,7 +22,7 @@ from ...models.daily.model import DailyModel, windows
 from ...models.daily.spec import DailyRecipe
 from ...strategies.profiles import PROFILES
 from ...strategies.timing import RULES
-from ..results import Cell, Chart, Series, StudyResult, Table, number
+from ..results import Cell, Chart, Series, Sheet, StudyResult, number
 from ..training.seeds import Pool
 from .ensembles import DailyEnsemble, fit_ensembles, fold_plans, main_plan
 from .history import DailyHistory
@@ -127,7 +127,7 @@ def study_cross_section(history: DailyHistory, recipe: DailyRecipe, pool: Pool) 
         "A row is one stock's curve: its chance of beating the median stock, in points over 50%.",
     )
     columns = ["variant", "best epoch", "20-day IC", "low", "high", "horizons with skill"]
-    ranking = Table(
+    ranking = Sheet(
         f"Every variant, held out: {span}",
         columns,
         [[label, *_ranking_row(variant)] for label, variant in variants.items()],
@@ -149,7 +149,7 @@ def study_cross_section(history: DailyHistory, recipe: DailyRecipe, pool: Pool) 
         tables=[
             ranking,
             money_table("The profiles, on the same stocks and costs", money),
-            Table(f"Baskets on {today}", ["profile", "holds"], baskets),
+            Sheet(f"Baskets on {today}", ["profile", "holds"], baskets),
         ],
         charts=[_auc_chart(variants), _calibration_chart(main), _decile_chart(main), heat],
     )
@@ -165,7 +165,7 @@ def _paying(books: list[Money], trials: Trials, numbers: list[int]) -> str:
     return f"By the verdict, which allows for {trials.count:,} trials, {found}."
 
 
-def bandit_table(rules: list[Money]) -> Table:
+def bandit_table(rules: list[Money]) -> Sheet:
     """Every arm is scored on the same calendar periods, and sitting one out is no loss."""
     starts = np.arange(1, len(rules[0].net_bps), HORIZONS)
     periods = np.array([np.add.reduceat(rule.net_bps, starts) for rule in rules])
@@ -180,7 +180,7 @@ def bandit_table(rules: list[Money]) -> Table:
         else f"No rule stands out: the leader, {leader}, would need a chance above {CONFIDENCE}."
     )
     columns = [rule.name for rule in rules], wins.tolist(), losses.tolist(), chances.tolist()
-    return Table(
+    return Sheet(
         f"The bandit, over {len(starts)} periods of {HORIZONS} days",
         ["rule", "won", "lost", "chance of being best"],
         list(map(list, zip(*columns, strict=True))),
@@ -188,7 +188,7 @@ def bandit_table(rules: list[Money]) -> Table:
     )
 
 
-def _round_trips(rules: Rules, book: BookSettings) -> Table:
+def _round_trips(rules: Rules, book: BookSettings) -> Sheet:
     """Price a round trip before and after the latest change in the tax on futures."""
 
     def cost_bps(tariff: Tariff, rupees: int) -> float:
@@ -205,7 +205,7 @@ def _round_trips(rules: Rules, book: BookSettings) -> Table:
         f"Both include {2 * book.slippage_bps:g} bps of slippage. The usual quote has brokerage of "
         "0.4 bps a side and an exchange charge of Rs 173 a crore. These books pay Rs 20 an order."
     )
-    return Table(
+    return Sheet(
         "A round trip in the future, in bps", ["rules", "usual", "these books"], rows, note
     )
 

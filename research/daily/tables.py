@@ -8,7 +8,7 @@ from ...core.market.bars import Floats
 from ...evaluation.resampling import sharpe_interval
 from ...evaluation.sharpe import ANNUAL, daily_sharpe
 from ...models.daily.spec import Skill
-from ..results import Cell, Table
+from ..results import Cell, Sheet
 from .replays import Money
 
 SKILL_COLUMNS = ["horizon", "auc", "low", "high", "effective_n", "skill"]
@@ -23,8 +23,8 @@ def skill_row(skill: Skill) -> list[Cell]:
     return [skill.horizon, skill.auc, skill.low, skill.high, skill.effective_n, verdict]
 
 
-def skill_table(skill: list[Skill], title: str) -> Table:
-    return Table(title, SKILL_COLUMNS, list(map(skill_row, skill)), SKILL_NOTE)
+def skill_table(skill: list[Skill], title: str) -> Sheet:
+    return Sheet(title, SKILL_COLUMNS, list(map(skill_row, skill)), SKILL_NOTE)
 
 
 def skill_sentence(skill: list[Skill]) -> str:
@@ -38,7 +38,7 @@ def yearly_sharpe(daily_bps: Floats) -> list[float | None]:
     return [None if figure is None else figure * ANNUAL for figure in figures]
 
 
-def money_table(title: str, books: Sequence[Money]) -> Table:
+def money_table(title: str, books: Sequence[Money]) -> Sheet:
     columns = ["book", "invested %", "closed", "costs %", "net %", "Sharpe", "low", "high"]
     rows: list[list[Cell]] = [
         [
@@ -57,4 +57,4 @@ def money_table(title: str, books: Sequence[Money]) -> Table:
         "Replays through the engine. Net is a share of the notional. Excess is the verdict's: net "
         "less its benchmark's. Sharpes are yearly, with 95% intervals."
     )
-    return Table(title, [*columns, "excess %", "excess Sharpe", "low", "high"], rows, note)
+    return Sheet(title, [*columns, "excess %", "excess Sharpe", "low", "high"], rows, note)

@@ -7,7 +7,7 @@ from ...core.records import Outcome
 from ...core.trading.orders import ENTRY_LIFE_SECONDS
 from ...core.trading.targets import Targets
 from ...evaluation.means import mean_of
-from ..results import Cell, Table
+from ..results import Cell, Sheet
 from .figures import cell, cells, span
 from .subject import FinishedDay
 
@@ -38,7 +38,7 @@ class Bounce:
         ]
         self._days.append([len(picks), spread_bps.sum() / 2, *gains])
 
-    def table(self) -> Table:
+    def table(self) -> Sheet:
         counts, half_spreads, *gains = np.reshape(self._days, (-1, 2 + 2 * len(STARTS))).T
         most = mean_of(half_spreads, counts).value
         rows: list[list[Cell]] = []
@@ -48,7 +48,7 @@ class Bounce:
             middle, low, high = np.clip([bounce.value, bounce.low, bounce.high], -most, most)
             share = np.clip(100 * middle / gross.value, 0, 100) if gross.low > 0 else np.nan
             rows.append([start, *cells(gross), cell(middle), span(low, high), cell(share)])
-        return Table(
+        return Sheet(
             "Bid-ask bounce in the picks' move to the clock exit",
             ["measured from", "gross bps", "95%", "bounce bps", "95%", "share of gross %"],
             rows,

@@ -9,7 +9,7 @@ from ...core.market.bars import RUPEE
 from ...core.validation import Section
 from ...evaluation.ledger import record_trials
 from ...evaluation.means import mean_of
-from ..results import Cell, Chart, Series, StudyResult, Table
+from ..results import Cell, Chart, Series, Sheet, StudyResult
 from .figures import IMPACT_HEADING, Sums, cell, cells, in_bps, span
 from .subject import Subject
 
@@ -72,7 +72,7 @@ def edge_ends(sizes: list[float], nets_bps: list[float]) -> float:
 
 def _table(
     title: str, heading: str, steps: list[float] | list[int], sums: list[Sums], coefficient: float
-) -> Table:
+) -> Sheet:
     rows: list[list[Cell]] = [
         [
             f"{step:,.0f}",
@@ -87,7 +87,7 @@ def _table(
     ]
     columns = [heading, "traded %", "gross bps", "costs bps", "net bps", "95%"]
     note = "Bps are of the value that was entered and exited, which is traded % of that ordered."
-    return Table(title, [*columns, IMPACT_HEADING, "net Rs a day"], rows, note)
+    return Sheet(title, [*columns, IMPACT_HEADING, "net Rs a day"], rows, note)
 
 
 def _chart(label: str, steps: list[float] | list[int], sums: list[Sums]) -> Chart:

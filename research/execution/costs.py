@@ -10,7 +10,7 @@ from ...core.trading.settings import Variant
 from ...evaluation.ledger import Judged, record_and_judge
 from ...evaluation.means import Mean, mean_of
 from ...evaluation.trials import Trial
-from ..results import Cell, Chart, Series, StudyResult, Table
+from ..results import Cell, Chart, Series, Sheet, StudyResult
 from .bounce import Bounce
 from .figures import IMPACT_HEADING, Sums, Tally, cell, cells, cells_unless_zero, in_bps, span
 from .real_book import RealBook
@@ -106,14 +106,14 @@ def _against_crossing(sums: Sums, crossing: Sums, coefficient: float) -> list[Ce
     ]
 
 
-def _styles_table(tally: Tally, resting: dict[str, Floats], coefficient: float) -> Table:
+def _styles_table(tally: Tally, resting: dict[str, Floats], coefficient: float) -> Sheet:
     rows: list[list[Cell]] = []
     for style in STYLES:
         rested, filled = resting[style]
         figures = _against_crossing(tally[style], tally[CROSSING], coefficient)
         rows.append([style, cell(100 * filled / rested) if rested else None, *figures])
     columns = ["entry / exit", "filled at rest %", "net bps", "95%", "over crossing bps", "95%"]
-    return Table(
+    return Sheet(
         "Crossing against resting, per intended trade",
         [*columns, IMPACT_HEADING],
         rows,
@@ -121,12 +121,12 @@ def _styles_table(tally: Tally, resting: dict[str, Floats], coefficient: float) 
     )
 
 
-def _selection_table(later_moves: Floats) -> Table:
+def _selection_table(later_moves: Floats) -> Sheet:
     rows: list[list[Cell]] = []
     for label, filled in (("filled", 1), ("not filled", 0)):
         counts, moves = later_moves[:, filled].T
         rows.append([label, int(counts.sum()), *cells(mean_of(moves, counts))])
-    return Table(
+    return Sheet(
         "What resting entries caught, and what they missed",
         ["picks", "count", "later move bps", "95%"],
         rows,
@@ -134,7 +134,7 @@ def _selection_table(later_moves: Floats) -> Table:
     )
 
 
-def _brokers_table(brokers: dict[str, Sums], coefficient: float) -> Table:
+def _brokers_table(brokers: dict[str, Sums], coefficient: float) -> Sheet:
     rows: list[list[Cell]] = [
         [
             broker,
@@ -145,7 +145,7 @@ def _brokers_table(brokers: dict[str, Sums], coefficient: float) -> Table:
         ]
         for broker, sums in brokers.items()
     ]
-    return Table(
+    return Sheet(
         "Crossing, under each broker's plan",
         ["broker", "break-even cost bps", "95%", "cost paid bps", "net bps", "95%", IMPACT_HEADING],
         rows,
@@ -154,8 +154,8 @@ def _brokers_table(brokers: dict[str, Sums], coefficient: float) -> Table:
     )
 
 
-def _lateness_table(tally: Tally, coefficient: float) -> Table:
-    return Table(
+def _lateness_table(tally: Tally, coefficient: float) -> Sheet:
+    return Sheet(
         "The same picks, crossing one bar later",
         ["entry", "net bps", "95%", "over on time bps", "95%", IMPACT_HEADING],
         [

@@ -6,7 +6,7 @@ from ...core.errors import InputError
 from ...evaluation.ledger import record_trials
 from ...evaluation.means import Mean
 from ...evaluation.trials import Trial
-from ..results import Cell, Chart, Series, StudyResult, Table
+from ..results import Cell, Chart, Series, Sheet, StudyResult
 from .exit_grid import sums_of, variants_of
 from .exit_rules import NO_BARRIERS, GridSettings, describe, exit_rules, own_rule
 from .figures import IMPACT_HEADING, Sums, cell, cells, cells_unless_zero, in_bps, span
@@ -91,7 +91,7 @@ def _grade(name: str, sums: Sums, clock: Sums, split: int) -> Graded:
     )
 
 
-def _rules_table(shown: list[tuple[int, Graded]], coefficient: float, note: str) -> Table:
+def _rules_table(shown: list[tuple[int, Graded]], coefficient: float, note: str) -> Sheet:
     rows: list[list[Cell]] = [
         [
             *(place, rule.name, cell(rule.earlier_bps)),
@@ -102,10 +102,10 @@ def _rules_table(shown: list[tuple[int, Graded]], coefficient: float, note: str)
     ]
     columns = ["rank", "rule", "earlier net bps", "later net bps", "95%"]
     columns += ["over the clock bps", "95%", IMPACT_HEADING]
-    return Table("Exit rules, chosen on earlier days and graded on later ones", columns, rows, note)
+    return Sheet("Exit rules, chosen on earlier days and graded on later ones", columns, rows, note)
 
 
-def _ambiguity_table(ranked: list[Graded]) -> Table:
+def _ambiguity_table(ranked: list[Graded]) -> Sheet:
     most = max(ranked, key=lambda rule: rule.later.ambiguous.sum())
     rows: list[list[Cell]] = []
     for rule in {each.name: each for each in (*ranked[:RULES_SHOWN], most)}.values():
@@ -113,7 +113,7 @@ def _ambiguity_table(ranked: list[Graded]) -> Table:
         hopeful = in_bps(later.net + later.gain_if_target_first, later.intended)
         counts = int(later.trades.sum()), int(later.ambiguous.sum())
         rows.append([rule.name, *counts, cell(rule.net.value), cell(hopeful.value)])
-    return Table(
+    return Sheet(
         "Bars that reached both barriers, on the later days",
         ["rule", "trades", "ambiguous", "net bps, stop first", "net bps, target first"],
         rows,

@@ -10,7 +10,7 @@ from ...core.market.day import DecisionSnapshot
 from ...core.market.tape import Tape
 from ...core.trading.orders import ENTRY_LIFE_SECONDS
 from ...evaluation.means import Mean, mean_of
-from ..results import Table
+from ..results import Sheet
 from .figures import cell, cells
 from .subject import FinishedDay
 
@@ -54,13 +54,13 @@ class PerfectExits:
             f"{self.mean(2).value:+.1f} if a coin chose each side."
         )
 
-    def table(self) -> Table:
+    def table(self) -> Sheet:
         rows = []
         for entries, label in enumerate(ENTRIES):
             cleared = self._mean([np.heaviside(day[entries], 0) for day in self._days]).value
             lead = cells(self.mean(0, less=entries)) if entries else [None, None]
             rows.append([label, cell(100 * cleared), *cells(self.mean(entries)), *lead])
-        return Table(
+        return Sheet(
             "A perfect exit, which no one can trade",
             ["entries", "ever cleared the wall %", "net bps", "95%", "picks' lead bps", "95%"],
             rows,

@@ -17,7 +17,7 @@ from ...core.market.day import DecisionSnapshot, Market
 from ...core.market.tape import Tape
 from ...core.trading.schedule import decision_time, exit_time
 from ...core.trading.settings import BookSettings
-from ..results import Cell, Table
+from ..results import Cell, Sheet
 from .figures import cell
 
 USUAL_SIZES = (50_000, 250_000)
@@ -54,7 +54,7 @@ class RealBook:
                 rows = np.arange(tape.rows_ended_by(start), tape.rows_ended_by(end) + 1)
                 self._add(window, tape, rows, snapshot)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[Sheet]:
         spreads: list[list[Cell]] = []
         walks: list[list[Cell]] = []
         for key in sorted(self._sums, key=lambda key: (WINDOWS.index(key.window), key.size)):
@@ -74,14 +74,14 @@ class RealBook:
                 )
         impact = "model, impact {} to {}".format(*PLAUSIBLE_IMPACT_COEFFICIENTS)
         tables = [
-            Table(
+            Sheet(
                 "The spread: quoted, and estimated from bars alone",
                 ["names", "window", "quoted bps", "estimated bps"],
                 spreads,
                 "Estimates use earlier days and all of the day's own bars; as decided, only the "
                 "bars before the decision.",
             ),
-            Table(
+            Sheet(
                 "One side's cost against the mid: walking the book, and the model from bars alone",
                 [
                     *("names", "window", "order Rs", "walked bps", "model bps", "error bps"),

@@ -14,7 +14,7 @@ from ...models.paths.copulas import Copula
 from ...models.paths.model import KIND, PathsModel, PathsSpec
 from ...models.paths.networks import Ewma, Garch, PatchTransformer
 from ...models.weights import restored, to_bytes
-from ..results import Table
+from ..results import Sheet
 from ..training.fitting import start_seed
 from ..training.pipeline import Challenger, Trained, fingerprint, train
 from ..training.seeds import Pool
@@ -68,7 +68,7 @@ class Contest:
         return f"{len(self.origins.names):,} origins of {who}, on {sample.span(sample.split.test)}"
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[Sheet]:
         copulas = {name: each.copula for name, each in self.candidates.items()}
         return [
             coverage_table(self.held_out, copulas, self.scope),

@@ -9,7 +9,7 @@ from ...evaluation.means import mean_of
 from ...models.state.features import Matrix
 from ...models.state.network import StateNetwork
 from ...models.weights import restored
-from ..results import Chart, Series, Table, number
+from ..results import Chart, Series, Sheet, number
 from .ensembles import StateEnsemble
 from .examples import Day, Examples
 from .learners import ridge_coefficients
@@ -18,7 +18,7 @@ PROBE_PENALTY = 1e-3
 PROBES = ("flat bars", "opening move", "forward return")
 
 
-def attention(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart]:
+def attention(ensemble: StateEnsemble, examples: Examples) -> tuple[Sheet, Chart]:
     networks, days = _networks(ensemble, examples), ensemble.plan.split.test
     tokens = np.array(networks[0].token_groups)
     shares = np.mean(
@@ -34,7 +34,7 @@ def attention(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart
         "an even share by token. The context token is itself the read-out, so its inputs reach the "
         "score even with no attention."
     )
-    table = Table(
+    table = Sheet(
         title,
         ["group", "share", "standard error by seed", "even share"],
         [[g, f.value, number(f.error), e] for g, f, e in zip(groups, found, even, strict=True)],
@@ -43,7 +43,7 @@ def attention(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart
     return table, Chart(title, "bar", "token group", "share", [*groups], series, how_to_read)
 
 
-def probes(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart]:
+def probes(ensemble: StateEnsemble, examples: Examples) -> tuple[Sheet, Chart]:
     """Fit a linear read-out of each quantity on validation days, and score it on held-out ones."""
     split = ensemble.plan.split
 
@@ -74,7 +74,7 @@ def probes(ensemble: StateEnsemble, examples: Examples) -> tuple[Table, Chart]:
     rows = [[name, number(f.value), number(f.error)] for name, f in zip(PROBES, found, strict=True)]
     series = [Series.of_means("R²", found)]
     return (
-        Table(title, ["quantity", "R²", "standard error by seed"], [[*row] for row in rows]),
+        Sheet(title, ["quantity", "R²", "standard error by seed"], [[*row] for row in rows]),
         Chart(title, "bar", "quantity", "R²", [*PROBES], series, how_to_read),
     )
 

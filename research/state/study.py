@@ -11,7 +11,7 @@ from ...core.market.bars import BPS
 from ...evaluation.ledger import record_trials
 from ...evaluation.means import mean_of
 from ...models.state.objectives import OBJECTIVES
-from ..results import Cell, Chart, Series, StudyResult, Table, number
+from ..results import Cell, Chart, Series, Sheet, StudyResult, number
 from ..training.seeds import Pool
 from ..training.splits import Split, split_before
 from .diagnostics import attention, probes
@@ -30,7 +30,7 @@ CURVES = {
 }
 NET = "net of the wall, bps"
 
-type Section = tuple[Table, Chart]
+type Section = tuple[Sheet, Chart]
 
 
 def study_state(
@@ -144,7 +144,7 @@ def _by_group(
     ]
     series = [Series.of_means(label, net) for label, net in nets.items()]
     return (
-        Table(title, [heading, "days", *nets], rows, "Net in bps, with its standard error by day."),
+        Sheet(title, [heading, "days", *nets], rows, "Net in bps, with its standard error by day."),
         Chart(title, "bar", heading, NET, [*groups], series, note),
     )
 
@@ -185,7 +185,7 @@ def _learning_curve(
     note = f"{results[0].label}, judged on {examples.span(ensembles[0].plan.split.test)}."
     series = [Series.of_means(results[0].label, [each.together.net_bps for each in results])]
     return (
-        Table(title, ["trained on", *COLUMNS], rows, note),
+        Sheet(title, ["trained on", *COLUMNS], rows, note),
         Chart(title, "bar", "training days", NET, [*spans], series, CURVES[kind]),
     )
 
@@ -204,7 +204,7 @@ def _ablations(groups: list[str], results: list[Contender]) -> Section:
     note = "Retrained with the group hidden. One that earns its place loses money when left out."
     series = [Series.of_means("change", gains)]
     return (
-        Table(title, columns, rows, note),
+        Sheet(title, columns, rows, note),
         Chart(title, "bar", "left out", "change in net, bps", [*groups], series, note),
     )
 

@@ -8,7 +8,7 @@ from ...core.strategy import Past
 from ...core.trading.settings import BookSettings
 from ...strategies.blend import DEFAULT_WEIGHT, blended
 from ...strategies.fade import Fade
-from ..results import Cell, Table, number
+from ..results import Cell, Sheet, number
 from .ensembles import StateEnsemble
 from .examples import Day, Examples
 from .grading import GradedPicks, grade
@@ -64,7 +64,7 @@ class HeldOut:
         return [Fade().forecast(past) for past in self.pasts]
 
 
-def comparison(title: str, contenders: list[Contender], baseline: Contender) -> Table:
+def comparison(title: str, contenders: list[Contender], baseline: Contender) -> Sheet:
     def row(contender: Contender) -> list[Cell]:
         nets = [seed.net_bps.value for seed in contender.seeds]
         counts = [
@@ -74,7 +74,7 @@ def comparison(title: str, contenders: list[Contender], baseline: Contender) -> 
         return [contender.label, *figures(contender.together), *counts]
 
     columns = ["forecast", *COLUMNS, "seeds above zero", f"seeds over {BASELINE}"]
-    return Table(title, columns, [row(each) for each in (*contenders, baseline)], NOTE)
+    return Sheet(title, columns, [row(each) for each in (*contenders, baseline)], NOTE)
 
 
 def figures(graded: GradedPicks) -> list[Cell]:

@@ -13,7 +13,7 @@ from ...models.state.model import SCALING_FILE, StateModel
 from ...models.state.spec import KIND, StateSpec
 from ...models.weights import member_file
 from ...strategies.loading import MODEL_STRATEGIES
-from ..results import Table
+from ..results import Sheet
 from ..training.pipeline import Challenger, Incumbent, Measured, Trained, train
 from ..training.seeds import Pool
 from ..training.splits import Split, split_days
@@ -61,7 +61,7 @@ def _fit(name: str, examples: Examples, recipe: Recipe, seeds: int, pool: Pool) 
         ]
         return gate(ours.together, incumbent), [
             comparison(f"Held out: {examples.span(split.test)}", contenders, held_out.baseline()),
-            Table(f"Each seed of {ours.label}", ["seed", "rounds", *COLUMNS], by_seed),
+            Sheet(f"Each seed of {ours.label}", ["seed", "rounds", *COLUMNS], by_seed),
         ]
 
     model, *others = (_stored(ensemble, examples) for ensemble in ensembles)

@@ -15,9 +15,9 @@ from ...evaluation.ledger import read_trials, record_trials
 from ...evaluation.trials import Trial
 from ...models.card import Card, Gate, StoredModel
 from ...models.registry import Registry
-from ..results import Table
+from ..results import Sheet
 
-type Measured = tuple[Gate, list[Table]]
+type Measured = tuple[Gate, list[Sheet]]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Incumbent[Result](NamedTuple):
 class Trained(NamedTuple):
     card: Card
     headline: str
-    tables: list[Table]
+    tables: list[Sheet]
 
 
 def train(name: str, kind: str, fit: Callable[[], Challenger], home: Path) -> Trained:

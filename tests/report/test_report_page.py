@@ -18,7 +18,7 @@ from costwall.replay.synthetic import SynthSettings, synthetic_days
 from costwall.report.pages import report
 from costwall.report.pages.axes import number_axis
 from costwall.report.pages.charts import MOST_POINTS, outline
-from costwall.research.results import Chart, Series, StudyResult, Table, save
+from costwall.research.results import Chart, Series, Sheet, StudyResult, save
 from support.browser import DESKTOP, PHONE, chromium, figure, overflows, visit
 from support.days import Day
 from support.journals import replay_days
@@ -65,7 +65,7 @@ def study(name="exits", x=(1.0, 2.0, 3.0), rows=2):
         Chart(f"{kind} of {name}", kind, "minutes", "bps", list(x), series, f"Read the {kind}.")
         for kind in ("line", "bar", "scatter", "heat")
     ]
-    table = Table(name, [name, "net, bps"], [[name, -1234.5], [None, 7]] * (rows // 2), name)
+    table = Sheet(name, [name, "net, bps"], [[name, -1234.5], [None, 7]] * (rows // 2), name)
     return StudyResult("exits", name, "synthetic days", f"About {name}.", 3, [table], charts)
 
 
