@@ -130,13 +130,16 @@ class Tape:
 
     def first_traded(self, names: Ints, start: Ints | int, end: Ints | int) -> tuple[Ints, Flags]:
         """Return the row of each name's first traded bar in [start, end), and if there is one."""
-        starts = self.session.open + self.seconds * np.arange(self.row_count)[:, None]
-        first = min(max(0, self.row_at_or_after(int(np.min(start)))), self.row_count - 1)
-        last = max(first + 1, self.row_at_or_after(int(np.max(end))))
-        starts = starts[first:last]
-        traded = self.columns["volume"][first:last, _as_slice_if_leading(names)] > 0
-        traded &= (starts >= start) & (starts < end)
-        return first + traded.argmax(axis=0), np.asarray(traded.any(axis=0))
+        rows = np.broadcast_to(np.maximum(self.row_at_or_after(np.asarray(start)), 0), len(names))
+        last = np.minimum(self.row_at_or_after(np.asarray(end)), self.row_count) - 1
+        last, volume = np.broadcast_to(last, len(names)), self.columns["volume"]
+        is_found, rows = rows <= last, np.minimum(rows, self.row_count - 1)
+        # Most names trade in the first bar, and searching down a column is slow.
+        later = np.flatnonzero(is_found & ~(volume[rows, names] > 0))
+        every = np.arange(self.row_count)[:, None]
+        traded = (volume[:, names[later]] > 0) & (every >= rows[later]) & (every <= last[later])
+        rows[later], is_found[later] = traded.argmax(axis=0), traded.any(axis=0)
+        return rows, is_found
 
     def first_references(self, names: Ints, start: Ints | int, end: Ints | int) -> Floats:
         """Return the reference price of each name's first traded bar in [start, end), or NaN."""
