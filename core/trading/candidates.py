@@ -1,6 +1,6 @@
 """The names that a book may rank at a decision, each with its cost wall."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,6 +50,8 @@ class Candidates:
     """Empty unless the book trades futures."""
     left_out: dict[str, str]
     """Why each other name that has a bar today, and that the book may trade, is not among them."""
+    wall_bps_of: Callable[[Ints, Ints], Floats]
+    """Gives some names' walls for so many shares. Those in `past` are for one notional."""
     stale: list[str]
     """The series that had to be fresh and are not."""
 
@@ -89,6 +91,10 @@ class Candidates:
         if self.contracts:
             targets.take_contracts([self.contracts[name] for name in names.tolist()])
         targets.quantity = targets.affordable()
+        if (is_sized := (targets.weight != 1) & (targets.quantity > 0)).any():
+            targets.wall_bps[is_sized] = self.wall_bps_of(
+                names[is_sized], targets.quantity[is_sized]
+            )
         hold_seconds = np.maximum(targets.exit_at - targets.decided, 0)
         hold_seconds[~targets.has_clock] = settings.days_between_decisions * FULL_SESSION_SECONDS
         targets.barriers_bps = targets.barriers_from_terms(hold_seconds)
@@ -143,7 +149,7 @@ def _find_candidates(
         reasons = intraday_reasons(spec, market, snapshot, history, np.take(exits_due, kinds))
     names = np.flatnonzero(reasons == "")
     symbols, kinds = tuple(map(today.symbols.__getitem__, names.tolist())), kinds[names]
-    estimates = Estimates(**{field: values[names] for field, values in vars(estimates).items()})
+    estimates = _some(estimates, names)
 
     if after_close:
         days, daily = market.lookback(today, symbols, rows, with_today=True)
@@ -156,9 +162,13 @@ def _find_candidates(
     price = today.prices["close"][names]
     lots = np.array([contract.lot or 1 for contract in contracts] or 1)
     shares = np.maximum(np.floor(settings.notional / (price * lots) + EPSILON), 1) * lots
-    spread, wall = _round_trip(
-        settings, market, due, symbols, shares, price, estimates, np.take(fees, kinds)
-    )
+
+    def round_trip(some: Ints, quantity: Floats | Ints) -> tuple[Floats, Floats]:
+        named, fee = tuple(map(symbols.__getitem__, some.tolist())), np.take(fees, kinds[some])
+        order = named, quantity, price[some], _some(estimates, some), fee
+        return _round_trip(settings, market, due, *order)
+
+    spread, wall = round_trip(np.arange(len(symbols)), shares)
 
     earlier = with_last_closes(snapshot.earlier, spec.lookback_minutes)
     kept = [day.closes for day in earlier if day.closes]
@@ -195,8 +205,13 @@ def _find_candidates(
         recent_moves=snapshot.moves.take(names, 1),
         contracts=contracts,
         left_out={today.symbols[name]: str(reasons[name]) for name in left_out},
+        wall_bps_of=lambda some, quantity: round_trip(some, quantity)[1],
         stale=stale_series(spec, series["close"]) if series else [],
     )
+
+
+def _some(estimates: Estimates, names: Ints) -> Estimates:
+    return Estimates(**{field: values[names] for field, values in vars(estimates).items()})
 
 
 def _series(spec: BookSpec, market: Market, snapshot: DecisionSnapshot, rows: int) -> Columns:
@@ -232,7 +247,7 @@ def _round_trip(
     market: Market,
     due: int,
     symbols: tuple[str, ...],
-    shares: Floats,
+    shares: Floats | Ints,
     price: Floats,
     estimates: Estimates,
     fees: Ints,

@@ -4,7 +4,7 @@ import pytest
 
 from costwall.core.errors import InputError
 from support.days import THURSDAY, WEDNESDAY, Day
-from support.journals import COST_LINES, paise
+from support.journals import COST_LINES, paise, strategy_file
 
 FLAT_FEE_ONLY = """
 brokerage = [{ from = 2024-01-01, broker = "zerodha", product = "intraday", least = 20 }]
@@ -188,3 +188,11 @@ def test_a_quote_from_before_a_short_gap_holds_unless_the_market_moved(replayed,
         Day({"A": 100}).set("A", "09:15", "09:45", bid=100.1, ask=100.3).price("A", "09:45", open_)
     )
     assert replayed([day.drop("A", "09:45", "09:47")]).one("trades")["entry_ref"] == reference
+
+
+@pytest.mark.parametrize("weight", [0.1, 8])
+def test_the_wall_is_for_the_size_that_is_ordered(replayed, tmp_path, weight):
+    body = f"return Forecast(past.tick, {{'weight': past.tick * 0 + {weight}}})"
+    trade = replayed([Day({"A": 100})], strategy=strategy_file(tmp_path, body)).one("trades")
+    assert trade["quantity"] == 2500 * weight
+    assert trade["net_bps"] == pytest.approx(-trade["wall_bps"], abs=1e-6)

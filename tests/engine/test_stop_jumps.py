@@ -11,7 +11,11 @@ from support.days import Day
 
 @pytest.mark.parametrize(
     ("low", "fills", "price"),
-    [(97, "market", 98 - round(98 * 0.005 * 0.016, 2)), (97.995, "market", 97.995), (97, "ideal", 98)],
+    [
+        (97, "market", 98 - round(98 * 0.005 * 0.016, 2)),
+        (97.995, "market", 97.995),
+        (97, "ideal", 98),
+    ],
 )
 def test_a_stop_fills_past_its_level_but_inside_its_bar(replayed, low, fills, price):
     day = Day({"A": 100}).bar("A", "09:50", 100, 100, low, 99)
