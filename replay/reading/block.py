@@ -29,6 +29,7 @@ KITE_HEADERS = [
 KITE_TIME = re.compile(r"[\d-]{10}(T[\d:]{8}\+0530| [\d:]{8}\+05:30)")
 ROWS_SAMPLED = 10_000
 _KINDS = {"EQ", "EQUITY", "STK", "STOCK", "CASH", "INDEX", "FUTSTK", "FUTIDX"}
+_MONTH = re.compile(r"[A-Za-z]{3,9}\W*\d{4}|(19|20)\d\d\W?(0\d|1[0-2])(\.0)?")
 _UTC_HEADING = re.compile(r"(utc|gmt)\W*$", re.IGNORECASE)  # not "GMT+5:30"
 
 
@@ -173,6 +174,8 @@ class Block:
             prices = ", ".join(f"{name} {values[row]:.10g}" for name, values in columns.items())
             if not untimed[row]:
                 raise Unreadable(f"the row at {time} has no symbol. Fill it in, or delete the row.")
+            if untimed.all() and _MONTH.fullmatch(time):
+                raise Unreadable(f"{time!r} is a month, not a day. Export daily or intraday bars.")
             raise Unreadable(
                 f"{time[:40]!r} is not a time with its date, in the row with {prices[:80]}. "
                 "Write it like 2024-01-02 09:15:00, or delete the row. If the column is the wrong "

@@ -16,6 +16,7 @@ from .symbols import could_be_symbol, is_marked, looks_like_ticker, share
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 DATE = re.compile(r"\d{8,19}([. T]\d+)?$|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}")
 CLOCK = re.compile(r"\d{1,2}:\d\d")
+_PACKED = re.compile(r"\[\W?\d[^,]{7,}(, ?[\d.]+){4}")  # [time, open, high, low, close
 _SUGGESTS_SYMBOL = re.compile(
     r"sym|ticker|(?<!de)scrip|secur|compan|name|instrument|^(stock|share|counter|sc)(id|code)?$"
 )
@@ -267,13 +268,13 @@ def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
     cells = [cell.strip() for cell in cells]
     keys = ["date"] if not cells or DATE.match(cells[0]) else ["symbol", "date"]
     if len(cells) < len(keys) + len(PRICES) or not DATE.match(cells[len(keys) - 1]):
-        return None
+        return _from_numbers(cells, choices)
     if CLOCK.match(cells[len(keys)]):
         keys.append("time")
     numbers = cells[len(keys) : len(keys) + 5]
     count = sum(bool(NUMBER.fullmatch(cell)) for cell in numbers)
     if count < len(PRICES) or could_be_symbol(numbers[0]):
-        return None
+        return _from_numbers(cells, choices)
     fifth = len(keys) + len(PRICES)
     is_chosen = any(field == "volume" for field, _ in choices)
     if len(cells) > fifth + 1 and re.search(r"\.\d*[1-9]\d*$", cells[fifth]) and not is_chosen:
@@ -285,15 +286,37 @@ def from_shape(cells: Sequence[str], choices: Choices) -> Layout | None:
     return replace(from_header(header, choices), headerless=True)
 
 
+def _from_numbers(cells: Sequence[str], choices: Choices) -> Layout | None:
+    """In any other order, a headerless row has only the fields that `--column` numbers."""
+    blank = ("",) * len(cells)
+    given = {meaning: cells[at] for _, at, meaning in _claims(blank, choices)}
+    is_timed = any(DATE.match(given.get(meaning, "")) for meaning in TIMES)
+    if is_timed and given.keys() & {"close", "price"}:
+        return replace(from_header(blank, choices), headerless=True)
+    return None
+
+
 def is_list_of_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Recognise a table of symbols that cannot be prices under other headings: it has no dates."""
     known = _meanings(header)
-    dated = any(DATE.match(cell.strip()) or CLOCK.search(cell) for row in rows for cell in row)
+    cells = (cell.strip() for row in rows for cell in row)
+    dated = any(DATE.match(cell) or CLOCK.search(cell) or _PACKED.match(cell) for cell in cells)
     timed_or_priced = known & {*TIMES, *PRICES}
     return bool(rows) and "symbol" in known and not timed_or_priced and not dated
 
 
-def not_prices(cells: Sequence[str]) -> NotPrices:
+def not_prices(cells: Sequence[str], below: Sequence[str] = ()) -> NotPrices:
+    if any(DATE.match(cell.strip()) for cell in cells) and any(map(NUMBER.fullmatch, cells)):
+        return NotPrices(
+            "it has no header, and its columns are not in the order [symbol,] date, [time,] open, "
+            f"high, low, close: {listed(map(quoted, cells))}. Add a header, or give every field "
+            "its column's number, as in --column time=3 --column close=7."
+        )
+    if any(map(_PACKED.match, below)):
+        return NotPrices(
+            "each of its candles is a list in one cell. Save the broker's reply as a .json file, "
+            "or give the time and each price a column of its own."
+        )
     return NotPrices(
         "this is not a price file, or its headings are not known: no times and prices were found "
         f"among {listed(map(quoted, cells))}. Leave out lists of instruments, corporate actions "

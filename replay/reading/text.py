@@ -85,7 +85,7 @@ def _sniff(head: bytes, choices: Choices) -> Dialect:
                 layout, body = found
                 return _dialect(layout, separator, sum(map(len, raw_lines[:body])), lines[body:])
     header, *rows = _split(list(filter(str.strip, lines)), ",")
-    unknown = layouts.not_prices(header)
+    unknown = layouts.not_prices(header, *rows[:1])
     unknown.is_list = layouts.is_list_of_names(header, rows)
     raise unknown if unknown.is_list else refusal or unknown
 
@@ -115,7 +115,7 @@ def _table_at(
     if may_lack_header and (layout := layouts.from_shape(first, choices)):
         # Under a header that is not understood, the usual order of columns would be a guess.
         above = (sum(map(bool, row)) for row in _split(lines[:at], separator))
-        if max(above, default=0) < sum(map(bool, layout.header)):
+        if max(above, default=0) < len(layout.positions):
             return layout, at
     return None
 

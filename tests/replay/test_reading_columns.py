@@ -131,7 +131,10 @@ def test_with_no_header_a_clock_may_follow_its_date_but_a_symbol_may_not(tmp_pat
     rows = [(f"{at:%Y%m%d %H%M%S}", *rest) for at, *rest in unnamed(MINUTES)]
     assert long_rows(write_csv(tmp_path / "INFY.Last.txt", rows, None, ";"))[0] == MINUTES
     rows = [(at, symbol, *rest) for symbol, at, *rest in MINUTES]
-    refusal(write_csv(tmp_path / "a.csv", rows, None), "give it a header")
+    refusal(path := write_csv(tmp_path / "a.csv", rows, None), "it has no header")
+    fields = ("time", "symbol", *HEADER[2:])
+    columns = tuple((field, str(at)) for at, field in enumerate(fields, start=1))
+    assert long_rows(path, columns=columns)[0] == MINUTES
 
 
 def test_a_last_price_is_not_taken_for_the_close_beside_an_adjusted_one(tmp_path):
@@ -150,3 +153,21 @@ def test_a_market_watch_with_broken_headings_lacks_only_a_date(tmp_path):
     undated = [[row[0], *row[2:]] for row in table]
     refusal(write_csv(tmp_path / "a.csv", undated, None), "it has no column for time")
     assert long_rows(write_csv(tmp_path / "a.csv", table, None))[0] == DAILY
+
+
+def test_columns_in_any_order_with_no_header_are_read_by_their_numbers(tmp_path):
+    rows = [(n, row[0], *row[2:], row[1]) for n, row in enumerate(DAILY)]
+    path = write_csv(tmp_path / "a.csv", rows, None)
+    refusal(path, "it has no header, and its columns are not in the order")
+    fields = ("symbol", "open", "high", "low", "close", "volume", "time")
+    columns = tuple((field, str(at)) for at, field in enumerate(fields, start=2))
+    assert long_rows(path, columns=columns)[0] == DAILY
+    refusal(path, "no column for open", columns=columns[:1] + columns[2:])
+
+
+@pytest.mark.parametrize("time", [1705290300, "'2024-01-15T09:15:00+05:30'"])
+def test_candles_packed_in_a_cell_are_not_passed_over_as_a_list_of_symbols(tmp_path, time):
+    write_csv(tmp_path / "a.csv", DAILY)
+    rows = [(f'"[{time}, 100.5, 101, 99, 100, 500]"', 200)]
+    write_csv(tmp_path / "INFY.csv", rows, ("candles", "code"))
+    refusal(tmp_path, "each of its candles is a list in one cell")

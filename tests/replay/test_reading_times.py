@@ -130,3 +130,10 @@ def test_clocks_with_no_date_are_refused_as_such(tmp_path):
     rows = [(symbol, at.time(), *rest) for symbol, at, *rest in MINUTES]
     pd.DataFrame(rows, columns=HEADER).to_parquet(path := tmp_path / "a.parquet")
     refusal(path, "09:15:00.* is not a time with its date")
+
+
+@pytest.mark.parametrize("form", ["%B-%Y", "%Y%m.0", "%Y-%m"])
+def test_monthly_bars_are_refused_as_such(tmp_path, form):
+    months = pd.date_range("2023-01-01", periods=12, freq="MS").strftime(form)
+    rows = [("INFY", month, 100, 102, 99, 101, 500) for month in months]
+    refusal(write_csv(tmp_path / "a.csv", rows), "is a month, not a day")
