@@ -22,18 +22,28 @@ JUMP_RATIO = 1.3
 LEAST_FITTED = 0.09  # of the log price: an ordinary night could pass for a smaller action
 LARGE_DIVIDEND = 0.02  # of the price. Kite's history is adjusted for these
 UNCHANGED = Fraction(1)
-UNEXPLAINED, NO_RATIO = "unexplained_jump", "corporate_action"
+UNEXPLAINED, NO_RATIO, SPLIT = "unexplained_jump", "corporate_action", "split"
 
 
 class Seen(NamedTuple):
     price: float
     day: date
     adjusted_through: date | None
+    opened: float = math.nan
+    """For a close: that day's open."""
 
     @property
     def basis(self) -> date:
         """The day whose shares this is the price of."""
         return max(self.day, self.adjusted_through or self.day)
+
+
+class Night(NamedTuple):
+    ratio: Fraction
+    """How many shares one held share becomes."""
+    cause: str
+    dividend: float
+    """Rupees for each share that was held at the close."""
 
 
 class Gap(NamedTuple):
@@ -49,27 +59,29 @@ class Gap(NamedTuple):
         """What earlier prices are divided by. Where no ratio serves, the gap itself stands in."""
         return self.close.price / self.open.price if self.fault else float(self.ratio)
 
-    def share_ratio(self, previous_session: date) -> Fraction:
-        """Return what one held share becomes, so that no bookkeeping changes the holder's wealth.
-
-        A jump between consecutive sessions is an action or a bad print. One across missing
-        sessions is real.
-        """
-        if self.fault == NO_RATIO or (self.fault and self.close.day >= previous_session):
-            return ratio_between(self.close.price, self.open.price)
-        return self.ratio
-
-    def dividend(self, dividends: Sequence[Dividend], previous_session: date) -> float:
-        """Return the rupees that are due on a share that was held at the close."""
-        if self.share_ratio(previous_session) != self.ratio:
-            return 0  # the holding keeps its whole value as it is
+    def for_a_holder(self, dividends: Sequence[Dividend], previous_session: date) -> Night:
+        """Say what a held share becomes, so that no bookkeeping changes the holder's wealth."""
+        close, open_ = self.close.price, self.open.price * float(self.ratio)
         due = [each for each in dividends if self.close.day < each.ex_date <= self.open.day]
         rupees = sum(each.rupees for each in due)
-        is_large = rupees >= LARGE_DIVIDEND * self.close.price
-        if is_large and any(each.may_be_in_prices for each in due):
-            fall = self.close.price - self.open.price * self.ratio
-            return rupees if fall > rupees / 2 else 0
-        return rupees
+        if self.fault == NO_RATIO or (self.fault and not self._is_real(rupees, previous_session)):
+            return Night(ratio_between(close, self.open.price), self.fault, 0)
+        may_be_in_prices = any(each.may_be_in_prices for each in due)
+        if may_be_in_prices and rupees >= LARGE_DIVIDEND * close and close - open_ <= rupees / 2:
+            rupees = 0
+        return Night(self.ratio, SPLIT, rupees)
+
+    def _is_real(self, dividend: float, previous_session: date) -> bool:
+        """A jump is real across missing sessions, for a dividend, or if it undoes the last day."""
+        open_ = self.open.price * float(self.ratio)
+        return (
+            self.close.day < previous_session
+            or not is_jump(self.close.price / (open_ + dividend))
+            or (
+                is_jump(self.close.price / self.close.opened)
+                and not is_jump(self.close.opened / open_)
+            )
+        )
 
 
 def ratio_between(before: float, after: float) -> Fraction:
@@ -155,7 +167,8 @@ def _may_matter(symbol: str, actions: Sequence[Action], days: list[DaySummary]) 
 
 
 def _seen(day: DaySummary, column: str, name: int) -> Seen:
-    return Seen(day.prices[column].item(name), day.day, day.adjusted_through.get(day.symbols[name]))
+    through, opened = day.adjusted_through.get(day.symbols[name]), day.prices["open"].item(name)
+    return Seen(day.prices[column].item(name), day.day, through, opened)
 
 
 def _divided(day: DaySummary, divisors: Floats) -> DaySummary:

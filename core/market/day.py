@@ -17,7 +17,7 @@ from ..rules.futures import are_indices
 from ..rules.market import Rules, Session
 from ..rules.tables import Product
 from ..times import instant
-from .adjustments import NO_RATIO, Gap, Seen, explain_gap, restate
+from .adjustments import NO_RATIO, SPLIT, Gap, Night, Seen, explain_gap, is_jump, restate
 from .bars import (
     PRICES,
     REQUIRED_COLUMNS,
@@ -101,7 +101,7 @@ class Market:
         self.given_listing = Listing(session.day)
         self._alarms: list[Record] = []
         self._alarmed: set[str] = set()
-        self._dropped_bars = False
+        self._changed_bars = False
         self.revision = 0
         """It counts the changes of rules and lists."""
         self.follow(rules, history)
@@ -147,8 +147,9 @@ class Market:
         opens: list[SetAside] = []
         if bars.start == self.session.open and self._recent:
             last = aligned(self._recent[-1], bars.symbols, self.listing.renamed)
-            bars, opens = without_wild_opens(bars, last.prices["close"])
-            self._dropped_bars |= bool(opens)
+            ratios = self.listing.ratios_today(bars.symbols)
+            bars, opens = without_wild_opens(bars, last.prices["close"], ratios)
+            self._changed_bars |= bool(opens)
         return opens + quotes + self.tape.add(bars)
 
     def holds(self, bars: Bars) -> bool:
@@ -222,15 +223,21 @@ class Market:
 
     def gap_since(self, symbol: str, close: float, day: date, open_: float) -> Gap:
         """Compare an earlier day's last price with today's first."""
-        then = (summary for summary in reversed(self._history) if summary.day == day)
-        stated = next((summary.adjusted_through.get(symbol) for summary in then), None)
+        before = Seen(close, day, None)
+        if then := next((each for each in reversed(self._history) if each.day == day), None):
+            before = Seen(close, day, then.adjusted_through.get(symbol))
+            if is_jump(close / open_):
+                opens = aligned(then, (self._as_quoted(symbol),), self.listing.renamed).prices[
+                    "open"
+                ]
+                before = before._replace(opened=opens.item())
         symbol = self._as_quoted(symbol)
         today = Seen(open_, self.session.day, self.listing.adjusted_through.get(symbol))
-        return explain_gap(Seen(close, day, stated), today, self.listing.actions.get(symbol, ()))
+        return explain_gap(before, today, self.listing.actions.get(symbol, ()))
 
-    def dividend(self, symbol: str, gap: Gap) -> float:
-        dividends = self.listing.dividends.get(self._as_quoted(symbol))
-        return gap.dividend(dividends, self.previous_session) if dividends else 0
+    def night(self, symbol: str, gap: Gap) -> Night:
+        dividends = self.listing.dividends.get(self._as_quoted(symbol), ())
+        return gap.for_a_holder(dividends, self.previous_session)
 
     def report_gap(self, symbol: str, gap: Gap, time: int) -> None:
         if symbol in self._alarmed:
@@ -241,11 +248,11 @@ class Market:
             if gap.fault == NO_RATIO
             else "which no known split or bonus explains"
         )
-        is_kept = gap.share_ratio(self.previous_session) != gap.ratio
+        is_kept = self.night(symbol, gap).cause != SPLIT
         message = (
             f"{symbol} opened at {gap.open.price:,.2f} after a close of {gap.close.price:,.2f}, "
             f"{cause}. No book enters it today, and any position "
-            + ("keeps its value." if is_kept else "takes the gap, as the name had missed sessions.")
+            + ("keeps its value." if is_kept else "takes the gap.")
         )
         self._alarms.append(Alarm(self.date, time, "price_jump", "", symbol, message))
 
@@ -333,7 +340,7 @@ class Market:
         symbols, bars = self.tape.sorted_view(self.tape.row_count)
         if (
             summary
-            and not self._dropped_bars
+            and not self._changed_bars
             and (summary.day, summary.symbols) == (self.session.day, symbols)
         ):
             summary = replace(

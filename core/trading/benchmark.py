@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
-from ..market.adjustments import Seen, explain_gap, is_jump
+from ..market.adjustments import UNEXPLAINED, Seen, explain_gap, is_jump
 from ..market.bars import BPS, RUPEE, Floats
 from ..market.day import Market
 from ..market.history import MEMORY_DAYS, DaySummary, aligned
@@ -31,6 +31,8 @@ class Benchmark(Struct):
     """The names' latest returns, as [day, name]."""
     nights: Timing = field(default_factory=Timing)
     sessions: Timing = field(default_factory=Timing)
+    jumps: dict[str, float] = {}
+    """The ratio by which each name was carried across jumps that nothing explains."""
     unit: float = 0.0
     """The rupees that a weight of 1 stood for when the book last held something."""
 
@@ -118,10 +120,16 @@ class Benchmark(Struct):
             open_ = Seen(opens.item(name), today.day, today.adjusted_through.get(quoted[name]))
             actions = listing.actions.get(quoted[name], ())
             gap = explain_gap(self.closes[symbols[name]], open_, actions)
-            by_night[name] *= float(gap.share_ratio(market.previous_session))
-            by_night[name] += holds_shares * market.dividend(quoted[name], gap) / gap.close.price
+            ratio, cause, dividend = market.night(quoted[name], gap)
+            by_night[name] = by_night[name] * ratio + holds_shares * dividend / gap.close.price
+            if cause == UNEXPLAINED:
+                self.jumps[symbols[name]] = float(ratio) * self.jumps.get(symbols[name], 1)
         self.closes |= prices_of(symbols, "close", today, listing)
-        return by_night, np.where(opens > 0, closes / opens, 1)
+        by_day = np.where(opens > 0, closes / opens, 1)
+        for name in np.flatnonzero(is_jump(by_day)).tolist():
+            if not is_jump(by_day[name] / self.jumps.get(symbols[name], 1)):  # a bad print ended
+                by_day[name], self.jumps[symbols[name]] = 1, 1
+        return by_night, by_day
 
 
 def _shares(worth: Floats, rupees: Floats, sized: Floats) -> Floats:

@@ -108,10 +108,11 @@ def prices_of(
     if not symbols:
         return {}
     quoted = tuple(listing.renamed.get(symbol, symbol) for symbol in symbols)
-    prices = aligned(today, quoted, listing.renamed).prices[column].tolist()
+    prices = aligned(today, quoted, listing.renamed).prices
+    rows = zip(symbols, quoted, prices[column].tolist(), prices["open"].tolist(), strict=True)
     return {
-        symbol: Seen(price, today.day, today.adjusted_through.get(name))
-        for symbol, name, price in zip(symbols, quoted, prices, strict=True)
+        symbol: Seen(price, today.day, today.adjusted_through.get(name), opened)
+        for symbol, name, price, opened in rows
         if price > 0
     }
 

@@ -83,10 +83,10 @@ def cross_the_night(context: ExecutionContext, rows: Ints, opens: Floats, time: 
             market.report_gap(symbol, gap, time)
             if not positions.is_roll[row]:
                 cancel_entries(context, np.array([row]), time, gap.fault)
-        if positions.product[row] != "futures" and (rupees := market.dividend(symbol, gap)):
-            _pay_dividend(context, row, rupees, time)
-        if (ratio := gap.share_ratio(market.previous_session)) != 1:
-            cause = gap.fault if ratio != gap.ratio else "split"
+        ratio, cause, dividend = market.night(symbol, gap)
+        if dividend and positions.product[row] != "futures":
+            _pay_dividend(context, row, dividend, time)
+        if ratio != 1:
             _split(context, row, ratio, cause, open_, time)
 
 
@@ -138,8 +138,13 @@ def _split(
     """Restate a position in new shares. Part of a share is settled in cash at `price`."""
     market, positions, rows = context.market, context.positions, np.array([row])
     side, before = positions.side.item(row), positions.held.item(row)
+    is_back = cause == UNEXPLAINED and not is_jump(float(ratio) * positions.last_jump[row])
+    held = 0
     if before:
-        held = max(1, math.floor(before * ratio))
+        # After a bad print, the part of a share that it turned to cash is taken back.
+        due = round((before + positions.part_share[row]) * ratio) if is_back else before * ratio
+        held = max(1, math.floor(due))
+        positions.part_share[row] = before * ratio - held
         settled = round((before * ratio - held) * price * RUPEE)
         exited = round(positions.exits.item(row, SHARES) * ratio)
         positions.exits[row, SHARES], positions.entries[row, SHARES] = exited, exited + held
@@ -147,8 +152,7 @@ def _split(
         positions.cash_paise[row] += side * settled
         _record(context, row, time, float(ratio), side * before, side * settled, cause)
     if cause == UNEXPLAINED:
-        undone = not is_jump(float(ratio) * positions.last_jump[row])
-        positions.last_jump[row] = 1 if undone else ratio
+        positions.last_jump[row] = 1 if is_back else ratio
     for prices in (
         *(positions.mark, positions.last_price, positions.anchor, positions.cause.barrier_price),
         *(positions.best, positions.worst, positions.best_before_roll),
@@ -158,7 +162,9 @@ def _split(
         (t, close / ratio) for t, close in positions.earlier_closes[row]
     ]
     wanted = positions.wanted.item(row)
-    positions.wanted[row] = wanted and max(1, math.floor(wanted * ratio))
+    positions.wanted[row] = (
+        held if wanted == before else wanted and max(1, math.floor(wanted * ratio))
+    )
     positions.quantity[row] = round(positions.quantity.item(row) * ratio)
     positions.liquidity.tick[rows] = market.rules.tick_sizes(
         market.session.day, positions.mark[rows]

@@ -81,6 +81,8 @@ class Positions(Targets):
     """How many in a row its name has not traded in."""
     last_jump: Floats = column(1.0)
     """The ratio by which it was last carried across a jump that nothing explains."""
+    part_share: Floats = column(0.0)
+    """What its last change to new shares settled in cash."""
     earlier_closes: Texts = column(())
     """The end and the close of some bars that it was held through on earlier days."""
     cause: ExitCauses = ExitCauses(1)

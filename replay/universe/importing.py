@@ -175,7 +175,7 @@ def _instruments(table: Table) -> dict[str, Names]:
 
 def _corporate_actions(table: Table, unread: list[str]) -> Names:
     names: Names = {}
-    paid: dict[tuple[str, date], Counter[float]] = defaultdict(Counter)
+    paid: dict[tuple[str, date], Counter[tuple[float, bool]]] = defaultdict(Counter)
     columns = _symbols(table), table.dates("ex_date"), table.text("subject")
     for symbol, ex_date, subject in zip(*columns, strict=True):
         if not ex_date:
@@ -183,11 +183,14 @@ def _corporate_actions(table: Table, unread: list[str]) -> Names:
         if (amounts := dividends_in(subject)) is None:
             unread.append(f"{symbol} on {ex_date}: {subject[:200]}")
         elif amounts:
-            paid[symbol, ex_date] |= Counter(amounts)  # NSE repeats a row when it is revised
+            # NSE repeats a row when it is revised, but an interim dividend may equal a final one.
+            is_interim = "interim" in subject.lower()
+            paid[symbol, ex_date] |= Counter((rupees, is_interim) for rupees in amounts)
         if actions := actions_in(subject, ex_date):
             names[symbol] = Name(actions=actions).added_to(names.get(symbol, Name()))
     for (symbol, ex_date), counted in paid.items():
-        name = Name(dividends=((ex_date, tuple(sorted(counted.elements()))),))
+        each = tuple(sorted(rupees for rupees, _ in counted.elements()))
+        name = Name(dividends=((ex_date, each),))
         names[symbol] = name.added_to(names.get(symbol, Name()))
     return names
 

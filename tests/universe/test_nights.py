@@ -67,13 +67,42 @@ def test_a_bad_print_that_ends_within_the_day_makes_no_money(replayed, ends_with
     if ends_within_a_bar:
         day.bar("A", "09:30", 10, 100, 10, 100)
     journal = replayed([*(Day({"A": 100}, each, 300) for each in DAYS[:3]), day], **HOLD)
-    assert gains(journal) == [0] and journal.one("positions")["quantity"] == 1000
+    assert gains(journal) == gains(journal, "market_bps") == [0]
+    assert journal.one("positions")["quantity"] == 1000
 
 
 def test_a_wild_open_that_its_day_contradicts_is_set_aside(replayed):
     journal = replayed(bars((10, 101), 102), stop_bps=1000, **HOLD)
-    assert gains(journal) == [0, 2000]
+    assert gains(journal) == [1000, 1000] and not journal("alarms")
     assert journal.tuples("SELECT reason, symbol FROM set_aside") == [("wild_open", "A")]
+
+
+def test_a_bad_close_that_the_next_open_undoes_makes_no_money(replayed):
+    journal = replayed(bars((100, 1000), 100), **HOLD)
+    assert sum(gains(journal)) == 0 and not journal("adjustments")
+    assert gains(journal, "market_bps") == pytest.approx([90_000, -9000])
+
+
+@pytest.mark.parametrize("shares", [2, 19])
+def test_a_bad_print_leaves_a_small_holding_its_size(replayed, shares):
+    journal = replayed(bars(1000, 100, 110), **HOLD | {"notional": 100 * shares})
+    assert gains(journal) == [0, 0, 10 * shares] and not journal("orders")[1:]
+
+
+def test_a_split_applies_though_its_day_opens_at_the_old_price(replayed, announce):
+    announce(Action(EX_DATE, "split", 1, 5))
+    assert gains(replayed(bars((100, 20)), **HOLD)) == [0]
+
+
+def test_a_dividend_as_large_as_a_jump_is_paid(replayed, announce):
+    announce(dividend=30)
+    assert gains(replayed(bars(72), **HOLD)) == [2000]
+
+
+def test_a_fund_that_trades_in_single_paise_does_not_make_raw_prices_adjusted(replayed, announce):
+    announce(Action(date(2024, 9, 2), "split", 1, 5), dividend=1)
+    journal = replayed(daily_bars(DAYS[:4], A=[100, 100, 100, 99], FUND=512.33), **HOLD)
+    assert gains(journal) == [0]
 
 
 def test_a_crash_within_the_day_is_real(replayed):
@@ -180,18 +209,18 @@ def test_a_dividends_amount_is_read_from_its_wording(subject, rupees):
 
 
 def test_an_import_adds_up_dividends_once_and_lists_those_with_no_amount(tmp_path, costwall):
-    subjects = ["Dividend - Rs 2", "Dividend - Rs 2 (Revised)", "Special Dividend Rs 5", "Dividend"]
+    subjects = ["Dividend - Rs 2", "Dividend - Rs 2 (Revised)", "Interim Dividend Rs 2", "Dividend"]
     rows = [f"NEW,{subject},{EX_DATE}" for subject in subjects]
     (tmp_path / "actions.csv").write_text("\n".join(["SYMBOL,PURPOSE,EX-DATE", *rows]))
     changes = {"OLD": Name(changes=((date(2025, 1, 1), "NEW"),))}
     Universe(tmp_path / "home").save(DatedList(lists.SYMBOL_CHANGES, DAYS[0], changes))
     assert f"NEW on {EX_DATE}: Dividend\n" in costwall("universe", "import", "actions.csv").stderr
     (dividend,) = Universe(tmp_path / "home").listing_for(EX_DATE).dividends["OLD"]
-    assert dividend.rupees == 7
+    assert dividend.rupees == 4
 
 
 @pytest.mark.parametrize(
-    ("bid", "ask"), [(9.99, 10.01), (99.95, 1e18), (110, 110.05), (0.05, 100.05)]
+    ("bid", "ask"), [(9.99, 10.01), (99.95, 1e18), (110, 110.05), (78, 100.05)]
 )
 def test_a_quote_that_is_far_from_its_bars_trades_is_set_aside(replayed, bid, ask):
     days = [Day({"A": 100}, TUESDAY), Day({"A": 100}, WEDNESDAY)]
