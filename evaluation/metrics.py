@@ -8,12 +8,12 @@ from scipy.stats import binomtest
 
 from ..core.market.bars import BPS, RUPEE
 from ..journal.book_record import BookRecord
-from ..journal.reader import BOOK, Reader
+from ..journal.reader import Reader
 from .finding import Answer
 from .resampling import sharpe_interval
 from .series import DailySeries
 from .sharpe import DAYS_A_YEAR, annual_sharpe, deflated_sharpe
-from .slices import Placebo, Slice, slice_days, slice_forecasts, slice_trades
+from .slices import Placebo, Slice, own_trades, slice_days, slice_forecasts, slice_trades
 from .verdict import Verdict, series_of
 
 
@@ -41,8 +41,8 @@ class Metrics:
     days: int
     verdict: Answer
     net: float
-    net_of_open_positions: float
-    """The part of `net` that is in no closed trade, and so in no cut of trades."""
+    net_of_open_positions: float | None
+    """The part of `net` that is in no closed trade. Unknown for an edited book."""
     days_a_year: float
     """How often the book trades. Its root turns a daily Sharpe into the annual ones here."""
     sharpe: float | None
@@ -88,13 +88,14 @@ def book_metrics(journal: Reader, record: BookRecord, verdict: Verdict) -> Metri
     margins = (day.margin_paise or day.peak_exposure_paise * share for day in record.days)
     peak_margin = max(margins, default=0) / RUPEE
     net, capital = float(profits[-1]), record.settings.get("capital", peak_margin)
+    still_open = nets.sum() - sum(day.net_paise for day in record.days)
     deciles, tails, placebo = slice_forecasts(journal, record)
     return Metrics(
         book=record.book,
         days=len(series),
         verdict=verdict.verdict,
         net=net,
-        net_of_open_positions=float(nets.sum() - sum(day.net_paise for day in record.days)) / RUPEE,
+        net_of_open_positions=None if record.days_of_other_versions else float(still_open) / RUPEE,
         days_a_year=days_a_year,
         sharpe=annual_sharpe(nets, days_run),
         sharpe_low=low,
@@ -124,11 +125,7 @@ def hit_rate(hits: int, count: int) -> HitRate | None:
 
 
 def _trade_hit_rate(journal: Reader, record: BookRecord) -> HitRate | None:
-    dates = {day.date for day in record.days}
-    trades = journal.query(
-        f"SELECT exit_date, gross > 0 FROM all_trades WHERE {BOOK}", book=record.book
-    )
-    hits = [hit for date, hit in trades if date in dates]
+    hits = [hit for (hit,) in own_trades(journal, record, "gross_paise > 0")]
     return hit_rate(sum(hits), len(hits))
 
 

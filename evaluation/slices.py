@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -142,25 +142,24 @@ def slice_days(record: BookRecord, series: DailySeries) -> dict[str, list[Slice]
 
 
 def slice_trades(journal: Reader, record: BookRecord) -> dict[str, list[Slice]]:
-    regimes, dates = _regimes(journal), {day.date for day in record.days}
+    regimes = _regimes(journal)
     cuts = regime, price, liquidity, name, side, time = [_Cut() for _ in range(6)]
-    trades = journal.query(
-        "SELECT date, exit_date, entry_ref, turnover, symbol, side, entry_time, "
-        f"entry_value_paise, net_paise, gross_paise - net_paise FROM log_trades WHERE {BOOK}",
-        book=record.book,
+    columns = (
+        "date, entry_ref, turnover, symbol, side, entry_time, "
+        "entry_value_paise, net_paise, gross_paise - net_paise"
     )
-    for day, exit_date, entry_ref, turnover, symbol, sign, entered, *money in trades:
-        if exit_date in dates:
-            labels = (
-                regimes.get(day, REGIMES[-1]),
-                PRICES[bisect(PRICE_EDGES, entry_ref)],
-                TURNOVERS[bisect(TURNOVER_EDGES, turnover or math.inf)],  # an index has none
-                symbol,
-                SIDES[sign],
-                f"{local(entered - entered % TIME_SLOT_SECONDS):%H:%M}",
-            )
-            for cut, label in zip(cuts, labels, strict=True):
-                cut.add(label, day, 1, *money)
+    trades = own_trades(journal, record, columns)
+    for day, entry_ref, turnover, symbol, sign, entered, *money in trades:
+        labels = (
+            regimes.get(day, REGIMES[-1]),
+            PRICES[bisect(PRICE_EDGES, entry_ref)],
+            TURNOVERS[bisect(TURNOVER_EDGES, turnover or math.inf)],  # an index has none
+            symbol,
+            SIDES[sign],
+            f"{local(entered - entered % TIME_SLOT_SECONDS):%H:%M}",
+        )
+        for cut, label in zip(cuts, labels, strict=True):
+            cut.add(label, day, 1, *money)
     return {
         "by_regime": regime.slices(REGIMES),
         "by_price": price.slices(PRICES),
@@ -171,19 +170,33 @@ def slice_trades(journal: Reader, record: BookRecord) -> dict[str, list[Slice]]:
     }
 
 
+def own_trades(journal: Reader, record: BookRecord, columns: str) -> list[list[Any]]:
+    """Return these columns of the trades that this version chose, and that closed on its days."""
+    decided, dates = set(_decision_dates(journal, record)), {day.date for day in record.days}
+    sql = f"SELECT date, exit_date, {columns} FROM log_trades WHERE {BOOK}"
+    trades = journal.query(sql, book=record.book)
+    return [values for day, exit_date, *values in trades if day in decided and exit_date in dates]
+
+
+def _decision_dates(journal: Reader, record: BookRecord) -> list[str]:
+    """An edited daily book first decides at the close of a day that counts for the old version."""
+    sql = f"SELECT date FROM log_book_days WHERE {BOOK} AND version = :version ORDER BY date"
+    return [day for (day,) in journal.query(sql, book=record.book, version=record.version)]
+
+
 def _forecast_days(journal: Reader, record: BookRecord) -> Iterator[tuple[str, Floats]]:
     """Yield each day's scores, moves, walls, signed weights and new entries, from the top down."""
-    for day in record.days:
+    for day in _decision_dates(journal, record):
         rows = journal.query(
             "SELECT score, move_bps, wall_bps, iif(action IN ('ordered', 'kept', 'resized'), "
             "coalesce(json_extract(columns, '$.weight'), iif(side = 'long', 1, -1)), 0), "
             f"action = 'ordered' FROM all_forecasts WHERE {BOOK} AND date = :date ORDER BY rank",
-            date=day.date,
+            date=day,
             book=record.book,
         )
         rows.row_factory = None
         if len(names := np.array(rows.fetchall(), np.float64)):
-            yield day.date, names[np.argsort(-names[:, 0], kind="stable")].T
+            yield day, names[np.argsort(-names[:, 0], kind="stable")].T
 
 
 def _regimes(journal: Reader) -> dict[str, str]:

@@ -141,7 +141,8 @@ def _verdict(
     series, settings = series_of(record), record.settings
     off_plan = hindsight.off_plan(record, overheld)
     tight_stops = hindsight.tight_stops(record.days, stopped_at_once)
-    untradable = settings.get("product") != "futures" and any(d.short_weight for d in record.days)
+    is_futures = settings.get("product") == "futures"
+    untradable = not is_futures and any(day.short_weight for day in record.days)
     is_proof = evidence == "live" and settings["fills"] != "ideal"
     is_proof = is_proof and not (untradable or off_plan or tight_stops)
     doubts = [_foresight(journal, record, series, evidence), off_plan, tight_stops]
@@ -176,6 +177,7 @@ def _verdict(
             _describe_evidence(evidence, settings, trials.count, is_proof),
             wording.assumption(finding),
             *[wording.BENCHMARK] * series.is_long_overnight,
+            *[wording.FUTURES] * is_futures,
             *[wording.UNTRADABLE] * untradable,
         ]
     grade, graded = _grade(settings, series, trials, number)

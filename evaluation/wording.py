@@ -7,11 +7,16 @@ from .betting import DEVIATIONS, Bet
 from .finding import Finding
 
 LEAST_COST_SHARE = 0.1  # no way of trading cuts costs further
+NO_LEAD_BPS = 0.05  # whole shares alone take a book about this far from its benchmark
 BENCHMARK = (
     "Its benchmark is every name that it could rank, held equally at its exposure and over the "
     "same hours. It pays only if it makes money and beats that too."
 )
 IDEAL = "Ideal fills pay no spread or impact, and prove nothing about real trading."
+FUTURES = (
+    "Futures are priced from their underlying, so a long pays no carry, and a short gains the fall "
+    "on a dividend's ex-date. Real futures give neither."
+)
 UNTRADABLE = (
     "Untradable: it holds shares short overnight, which the cash market does not allow. Set "
     'product = "futures" to short them.'
@@ -57,10 +62,10 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
     if (excess := series.excess_bps) is not None and excess < made:
         made, beside = excess, " over its benchmark"
     before_costs = f"before costs of {_bps(costs)} it made {_bps(made + costs, '+')} a day{beside}"
-    if beside and abs(made + costs) <= LEAST_COST_SHARE * costs:
+    if beside and abs(made + costs) < NO_LEAD_BPS:
         text = (
-            f"The forecast is short by {_bps(-made)} a day, which is its costs: before them it did "
-            "just as well as its benchmark."
+            f"The forecast is short by its costs, {_bps(costs)} a day: before them it did just as "
+            "well as its benchmark."
         )
     elif made + costs <= LEAST_COST_SHARE * costs:
         text = (

@@ -10,9 +10,14 @@ from pytest import approx
 
 from costwall.core.errors import InputError
 from costwall.evaluation.compare import compare_books
+from costwall.evaluation.finding import Finding
 from costwall.evaluation.ledger import record_trials
+from costwall.evaluation.metrics import book_metrics
+from costwall.evaluation.series import DAY, DailySeries
 from costwall.evaluation.trials import Trial
 from costwall.evaluation.verdict import verdicts
+from costwall.evaluation.wording import next_step
+from costwall.journal.book_record import book_record
 from costwall.journal.reader import read_journal
 from support.daily_bars import daily_bars, trading_days
 from support.days import TUESDAY, Day
@@ -76,8 +81,29 @@ def test_winning_on_small_days_and_losing_on_large_ones_is_judged_in_rupees(tmp_
 )
 def test_an_answer_that_is_not_pays_says_what_is_short(replayed, price, advice):
     day = Day({"A": 100}, seconds=300).price("A", "10:00", price)
-    next_step = replayed([day], fills="ideal", notional=500_000).verdict().next_step
-    assert re.match(advice, next_step) and "A live run escapes the count of trials" in next_step
+    said = replayed([day], fills="ideal", notional=500_000).verdict().next_step
+    assert re.match(advice, said) and "A live run escapes the count of trials" in said
+
+
+@pytest.mark.parametrize(
+    ("lead", "costs", "advice"),
+    [
+        (0.004, 0.013, "short by its costs, 0.01 bps a day: before them it did just as well"),
+        (-0.6, 7.6, "before costs of 7.6 bps it made -0.60 bps a day over its benchmark"),
+    ],
+)
+def test_only_a_book_that_matched_its_benchmark_is_told_so(lead, costs, advice):
+    rows = np.ones(30, DAY)
+    rows["size"], rows["risk"], rows["net"] = 10_000, 100, 5
+    rows["costs"], rows["excess"] = costs, lead - costs
+    assert advice in next_step(Finding.of(DailySeries(rows)), trials=1, is_live=True)
+
+
+@pytest.mark.parametrize("product", ["futures", "delivery"])
+def test_a_futures_book_is_told_what_its_prices_leave_out(replayed, product):
+    prices = daily_bars(trading_days(TUESDAY, 3), A=100)
+    journal = replayed(prices, strategy="hold", hold_days=1, product=product)
+    assert ("ex-date" in str(journal.verdict().notes)) == (product == "futures")
 
 
 def test_a_wait_is_not_projected_from_a_few_days(judge):
@@ -164,6 +190,23 @@ def test_an_edited_daily_book_leaves_the_day_of_its_first_decision_to_the_old_ve
         connection.execute("INSERT INTO log_books SELECT run, book, 'new', settings FROM log_books")
         connection.execute("UPDATE log_book_days SET version = 'new' WHERE date >= '2024-01-04'")
     assert (journal.verdict().days, journal.verdict().net) == (2, 2000)
+
+
+def test_an_edited_daily_book_is_measured_on_its_own_decisions_and_trades(replayed):
+    """It buys A, B, C and D in turn, and is edited before it picks C."""
+    sessions = {
+        name: [(100, 100 + (day == turn)) for day in range(6)] for turn, name in enumerate("ABCDEF")
+    }
+    prices = daily_bars(trading_days(TUESDAY, 6), **sessions)
+    journal = replayed(prices, strategy="momentum", hold_days=1, top=1)
+    with journal.writer() as connection:
+        connection.execute("INSERT INTO log_books SELECT run, book, 'new', settings FROM log_books")
+        connection.execute("UPDATE log_book_days SET version = 'new' WHERE date >= '2024-01-04'")
+    with read_journal(journal.path) as reader:
+        metrics = book_metrics(reader, book_record(reader, "fade"), journal.verdict())
+    assert sorted(cut.label for cut in metrics.by_name) == ["C", "D"]
+    assert (metrics.hit_rate.count, metrics.tails[0].days) == (2, 2)
+    assert metrics.net_of_open_positions is None
 
 
 def test_the_verdict_of_a_short_record_reads_no_forecast_order_or_fill(tmp_path):
