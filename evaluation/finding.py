@@ -35,7 +35,12 @@ class Finding:
 
     @property
     def shows_skill(self) -> bool:
-        return self.skill is None or self.skill.rules_out(0, self.hurdle)
+        return self.skill is None or (self.skill.rules_out(0, self.hurdle) and not self.is_beta)
+
+    @property
+    def is_beta(self) -> bool:
+        """The benchmark matches only exposure, so wilder names lead it in a rising market."""
+        return not self.is_early and 0 < (self.series.excess_bps or 0) < 2 * self.series.beta_bps
 
     @property
     def answer(self) -> Answer:
@@ -58,6 +63,8 @@ class Finding:
             return None
         bets, hurdle = [self.profit.opposite()], PROOF
         if self.series.net > 0:
+            if self.is_beta:
+                return None
             bets, hurdle = [self.profit, *filter(None, [self.skill])], self.hurdle(0)
         waits = [bet.days_to_win(hurdle) for bet in bets]
         longest = max(LONGEST_WAIT_DAYS + 1 if wait is None else wait for wait in waits)

@@ -17,6 +17,7 @@ DAY = np.dtype(
     ]
 )
 """Money is in paise. The ledger of trials stores these rows as they are."""
+STILL_MARKET_BPS = 1
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,28 @@ class DailySeries:
     worst_day_bps: float | None = None
     is_estimated: bool = False
     """Some days are from a journal of format 1, which had no excess or risk."""
+    market_bps: tuple[float, ...] = ()
+    """The benchmark's move on each day. The ledger does not keep it."""
 
     @classmethod
     def of(
         cls, days: Sequence[BookDay], worst_day_bps: float | None = None, is_estimated: bool = False
     ) -> DailySeries:
+        counted = [
+            day
+            for day in dropwhile(lambda day: not _size(day), days)
+            if _size(day) or day.excess_paise is not None
+        ]
         rows = [
             (
                 *(day.date, day.marked_paise, day.excess_paise or 0, day.paid_paise, _size(day)),
                 *(day.risk_paise, day.excess_risk_paise or 0),
                 day.long_weight or 0,
             )
-            for day in dropwhile(lambda day: not _size(day), days)
-            if _size(day) or day.excess_paise is not None
+            for day in counted
         ]
-        return cls(np.array(rows, DAY), days[-1].date if days else "", worst_day_bps, is_estimated)
+        last_date, market = days[-1].date if days else "", tuple(d.market_bps or 0 for d in counted)
+        return cls(np.array(rows, DAY), last_date, worst_day_bps, is_estimated, market)
 
     def __len__(self) -> int:
         return len(self.days)
@@ -67,6 +75,15 @@ class DailySeries:
     @property
     def excess_bps(self) -> float | None:
         return self.bps("excess") if self.is_long_overnight else None
+
+    @property
+    def beta_bps(self) -> float:
+        """The part of the excess that comes of moving more, or less, than the benchmark."""
+        market = np.array(self.market_bps[: len(self)])
+        if not (len(market) and market.std() > STILL_MARKET_BPS):
+            return 0
+        slope = np.polyfit(market, self["excess"], 1)[0]
+        return BPS * float(slope * market.sum() / self["size"].sum())
 
     def bps(self, column: str) -> float:
         """Return a column's total over the total of what was held."""

@@ -40,7 +40,8 @@ def headline(finding: Finding, low: float, high: float) -> str:
             text += f" It trailed its benchmark by {_bps(-excess)} a day."
         elif not finding.shows_skill:
             text = f"it made money, but has shown no skill beyond holding. It made {text}"
-            text += f" Its lead over its benchmark, {_bps(excess)} a day, could be luck."
+            cause = "is mostly beta" if finding.is_beta else "could be luck"
+            text += f" Its lead over its benchmark, {_bps(excess)} a day, {cause}."
         else:
             text += f" It beat its benchmark by {_bps(excess)} a day, which is beyond luck."
     if more_days := finding.more_days():
@@ -76,6 +77,12 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
         text = (
             f"The costs are {_bps(-made)} a day too high: {before_costs}. Cut them by "
             f"{-made / costs:.0%}, with fewer trades or cheaper names, or forecast that much more."
+        )
+    elif finding.is_beta:
+        text = (
+            f"The forecast is short: {_bps(series.beta_bps)} a day of its lead is beta, or how far "
+            f"its names move with the market. Without that it made "
+            f"{_bps(series.bps('excess') - series.beta_bps, '+')} a day over its benchmark."
         )
     else:
         wait = "more days" if finding.is_early else "a steadier or larger edge"

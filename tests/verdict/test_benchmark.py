@@ -92,6 +92,18 @@ def test_a_book_gets_no_credit_for_rebalancing_that_it_never_did(replayed, tmp_p
     assert len(journal("fills")) == 12 and abs(journal.verdict().excess_bps) < 0.5
 
 
+@pytest.mark.parametrize(("beta", "alpha", "answer"), [(2, 0, "unproven"), (1, 0.003, "pays")])
+def test_a_lead_that_is_only_beta_is_no_skill(replayed, tmp_path, beta, alpha, answer):
+    market, own = np.random.default_rng(0).normal([[0.004], [alpha]], [[0.008], [0.002]], (2, 300))
+    days = daily_bars(
+        DATES, A=100 * np.cumprod(1 + beta * market + own), B=100 * np.cumprod(1 + market)
+    )
+    only_a = strategy_file(tmp_path, "return [1, 0]")
+    verdict = replayed(days, strategy=only_a, top=1, **IDEAL).verdict()
+    assert verdict.low_bps > 0 and verdict.excess_bps > 10 and verdict.verdict == answer
+    assert ("is mostly beta" in verdict.headline) == (beta > 1) and verdict.more_days is None
+
+
 def test_a_token_holding_does_not_rewrite_the_benchmark(replayed, tmp_path):
     days = daily_bars(DATES[:100], A=100, B=100 * 1.03 ** np.arange(100), C=100)
 
