@@ -7,11 +7,16 @@ from .betting import DEVIATIONS, Bet
 from .finding import Finding
 
 LEAST_COST_SHARE = 0.1  # no way of trading cuts costs further
+NO_LEAD_BPS = 0.05  # whole shares alone take a book about this far from its benchmark
 BENCHMARK = (
     "Its benchmark is every name that it could rank, held equally at its exposure and over the "
     "same hours. It pays only if it makes money and beats that too."
 )
 IDEAL = "Ideal fills pay no spread or impact, and prove nothing about real trading."
+FUTURES = (
+    "Futures are priced from their underlying, so a long pays no carry, and a short gains the fall "
+    "on a dividend's ex-date. Real futures give neither."
+)
 UNTRADABLE = (
     "Untradable: it holds shares short overnight, which the cash market does not allow. Set "
     'product = "futures" to short them.'
@@ -35,7 +40,8 @@ def headline(finding: Finding, low: float, high: float) -> str:
             text += f" It trailed its benchmark by {_bps(-excess)} a day."
         elif not finding.shows_skill:
             text = f"it made money, but has shown no skill beyond holding. It made {text}"
-            text += f" Its lead over its benchmark, {_bps(excess)} a day, could be luck."
+            cause = "is mostly beta" if finding.is_beta else "could be luck"
+            text += f" Its lead over its benchmark, {_bps(excess)} a day, {cause}."
         else:
             text += f" It beat its benchmark by {_bps(excess)} a day, which is beyond luck."
     if more_days := finding.more_days():
@@ -57,10 +63,10 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
     if (excess := series.excess_bps) is not None and excess < made:
         made, beside = excess, " over its benchmark"
     before_costs = f"before costs of {_bps(costs)} it made {_bps(made + costs, '+')} a day{beside}"
-    if beside and abs(made + costs) <= LEAST_COST_SHARE * costs:
+    if beside and abs(made + costs) < NO_LEAD_BPS:
         text = (
-            f"The forecast is short by {_bps(-made)} a day, which is its costs: before them it did "
-            "just as well as its benchmark."
+            f"The forecast is short by its costs, {_bps(costs)} a day: before them it did just as "
+            "well as its benchmark."
         )
     elif made + costs <= LEAST_COST_SHARE * costs:
         text = (
@@ -71,6 +77,12 @@ def next_step(finding: Finding, trials: int, is_live: bool) -> str | None:
         text = (
             f"The costs are {_bps(-made)} a day too high: {before_costs}. Cut them by "
             f"{-made / costs:.0%}, with fewer trades or cheaper names, or forecast that much more."
+        )
+    elif finding.is_beta:
+        text = (
+            f"The forecast is short: {_bps(series.beta_bps)} a day of its lead is beta, or how far "
+            f"its names move with the market. Without that it made "
+            f"{_bps(series.bps('excess') - series.beta_bps, '+')} a day over its benchmark."
         )
     else:
         wait = "more days" if finding.is_early else "a steadier or larger edge"
