@@ -14,8 +14,8 @@ BENCHMARK = (
 )
 IDEAL = "Ideal fills pay no spread or impact, and prove nothing about real trading."
 FUTURES = (
-    "Futures are priced from their underlying, so a long pays no carry, and a short gains the fall "
-    "on a dividend's ex-date. Real futures give neither."
+    "Futures are priced from their underlying, so a long pays no carry and a short earns none. "
+    "Unless NSE's corporate actions are imported, a short also gains the fall on each ex-date."
 )
 UNTRADABLE = (
     "Untradable: it holds shares short overnight, which the cash market does not allow. Set "

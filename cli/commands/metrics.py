@@ -99,6 +99,7 @@ def _figures(book: Metrics) -> dict[str, str]:
     if placebo := book.placebo:
         figures["Placebo"] = (
             f"its picks net {placebo.picks_bps:+.1f} bps, random picks {placebo.random_bps:+.1f} "
-            f"(95%: {placebo.low_bps:+.1f} to {placebo.high_bps:+.1f}; p = {placebo.p_value:.2g})"
+            f"(95%: {placebo.low_bps:+.1f} to {placebo.high_bps:+.1f}; p = {placebo.p_value:.2g}), "
+            "with no stop, target or dividend"
         )
     return figures

@@ -46,17 +46,12 @@ class Benchmark(Struct):
         self.nights, self.sessions = Timing(), Timing()
 
     def mark(
-        self,
-        today: DaySummary | None,
-        market: Market,
-        held: Held,
-        marked_paise: int,
-        holds_shares: bool,
+        self, today: DaySummary | None, market: Market, held: Held, marked_paise: int
     ) -> dict[str, Any]:
         """Follow the day. Return the market's move, and the book's excess with the risk of each."""
         before = np.fromiter(self.values.values(), float)
         listing = market.listing
-        by_night, by_day = self._growth(today, market, holds_shares)
+        by_night, by_day = self._growth(today, market)
         whole = by_night * by_day
         earlier = self.moves if self.moves.size else np.zeros((0, len(before)))
         scale, scores = volatility(earlier), standardised(earlier)
@@ -96,9 +91,7 @@ class Benchmark(Struct):
             "excess_risk_paise": round(excess_risk * RUPEE),
         }
 
-    def _growth(
-        self, today: DaySummary | None, market: Market, holds_shares: bool
-    ) -> tuple[Floats, Floats]:
+    def _growth(self, today: DaySummary | None, market: Market) -> tuple[Floats, Floats]:
         """Return each name's growth from its last close to the open, or NaN, and from the open.
 
         It takes splits, jumps and dividends as a position does.
@@ -121,7 +114,7 @@ class Benchmark(Struct):
             actions = listing.actions.get(quoted[name], ())
             gap = explain_gap(self.closes[symbols[name]], open_, actions)
             ratio, cause, dividend = market.night(quoted[name], gap)
-            by_night[name] = by_night[name] * ratio + holds_shares * dividend / gap.close.price
+            by_night[name] = by_night[name] * ratio + dividend / gap.close.price
             if cause == UNEXPLAINED:
                 self.jumps[symbols[name]] = float(ratio) * self.jumps.get(symbols[name], 1)
         self.closes |= prices_of(symbols, "close", today, listing)

@@ -84,8 +84,7 @@ def _against_the_benchmark(
     account, market, positions = book.account, book.context.market, book.context.positions
     opening, listing = book.opening, market.listing
     today = today and market.with_tradable_opens(today)
-    holds_shares = account.spec.settings.traded_product != "futures"
-    figures = account.benchmark.mark(today, market, held, marked_paise, holds_shares)
+    figures = account.benchmark.mark(today, market, held, marked_paise)
     if today:
         for waiting in account.ungraded:
             if (moves_bps := waiting.follow(today, listing)) is not None:

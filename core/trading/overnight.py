@@ -84,7 +84,7 @@ def cross_the_night(context: ExecutionContext, rows: Ints, opens: Floats, time: 
             if not positions.is_roll[row]:
                 cancel_entries(context, np.array([row]), time, gap.fault)
         ratio, cause, dividend = market.night(symbol, gap)
-        if dividend and positions.product[row] != "futures":
+        if dividend:
             _pay_dividend(context, row, dividend, time)
         if ratio != 1:
             _split(context, row, ratio, cause, open_, time)
@@ -108,13 +108,16 @@ def undoes_jump(positions: Positions, rows: Ints, prices: Floats) -> Flags:
 
 
 def _pay_dividend(context: ExecutionContext, row: int, rupees: float, time: int) -> None:
-    """A short pays it."""
+    """A short pays it. A future has none, but was cheaper than its share by that much."""
     positions = context.positions
     if shares := positions.side.item(row) * positions.held.item(row):
         paise = round(shares * rupees * RUPEE)
         positions.cash_paise[row] += paise
-        positions.dividends_paise[row] += paise
-        _record(context, row, time, 1, shares, paise, "dividend")
+        if is_future := positions.product[row] == "futures":
+            positions.entries[row, VALUE] -= abs(paise)
+        else:
+            positions.dividends_paise[row] += paise
+        _record(context, row, time, 1, shares, paise, "basis" if is_future else "dividend")
 
 
 def _record(

@@ -51,7 +51,11 @@ class Money(NamedTuple):
     @classmethod
     def joined(cls, name: str, parts: Sequence[Money]) -> Money:
         _, _, nets, excesses, costs, trades, series = zip(*parts, strict=True)
-        days = DailySeries(np.concatenate([each.days for each in series]), series[-1].last_date)
+        days = DailySeries(
+            np.concatenate([each.days for each in series]),
+            series[-1].last_date,
+            market_bps=tuple(bps for each in series for bps in each.market_bps),
+        )
         return cls(
             name, "", np.concatenate(nets), np.concatenate(excesses), sum(costs), sum(trades), days
         )

@@ -139,17 +139,17 @@ def test_a_holding_that_stops_trading_is_flagged_and_closed_after_twenty_session
 
 @pytest.mark.parametrize(
     ("weight", "product", "paid"),
-    [(1, "delivery", 1500), (-1, "delivery", -1500), (1, "futures", 0)],
+    [(1, "delivery", 1500), (-1, "delivery", -1500), (1, "futures", 0), (-1, "futures", 0)],
 )
-def test_a_long_gets_a_dividend_a_short_pays_it_and_a_future_has_none(
+def test_a_long_gets_a_dividend_a_short_pays_it_and_a_future_neither_gets_it_nor_falls(
     replayed, announce, tmp_path, weight, product, paid
 ):
     announce(dividend=1.5)
     book = HOLD | {"strategy": weights(tmp_path, [weight] * 4, DAYS), "hold_days": 1}
     journal = replayed(bars(98.5, 98.5, 98.5), product=product, **book)
     trade = journal.one("trades")
-    assert (trade["dividends"], trade["gross"]) == (paid, paid - weight * 1500)
-    assert gains(journal, "market_bps")[0] == pytest.approx(0 if paid else -150)
+    assert (trade["dividends"], trade["gross"]) == (paid, 0)
+    assert gains(journal, "market_bps")[0] == pytest.approx(0)
     assert journal("days")[-1]["equity"] == trade["net"]
 
 
