@@ -1,6 +1,7 @@
 """Put each dividend in the terms of the replayed prices, so that it counts exactly once."""
 
 import math
+import re
 from collections.abc import Iterator
 from datetime import date
 
@@ -12,7 +13,8 @@ from ..core.market.listing import Dividend, Listing
 FLOAT32_ERROR = 2e-7  # Yahoo's prices have passed through single precision
 LEAST_TELLING_RATIO = 1.3
 FIVE_PAISE_TICK_FROM = 300  # rupees: no dearer share has had a finer tick
-MOST_OFF_TICK, FEWEST_OFF_TICK = 0.1, 4  # funds trade in single paise, so a few say nothing
+MOST_OFF_TICK, FEWEST_OFF_TICK = 0.03, 2
+FUND = re.compile("BEES|ETF")  # funds trade in single paise
 
 
 class DividendsAsPriced:
@@ -46,7 +48,7 @@ class DividendsAsPriced:
         self, day: DayBars, name: int, dividends: list[Dividend], listing: Listing
     ) -> Iterator[Dividend]:
         symbol, votes = day.symbols[name], self._votes_for_adjusted
-        is_adjusted = votes > 0 if votes else _is_off_tick(day, name)
+        is_adjusted = votes > 0 if votes else _is_off_tick(day, name, listing)
         through = day.adjusted_through.get(symbol, date.max if is_adjusted else date.min)
         for ex_date, rupees, _ in dividends:
             later = [a for a in listing.actions.get(symbol, ()) if a.ex_date >= ex_date]
@@ -76,13 +78,18 @@ def _is_fractional(values: Floats) -> Flags:
     return np.abs(values - values.round()) > FLOAT32_ERROR * values + 1e-3
 
 
-def _is_off_tick(day: DayBars, name: int) -> bool:
-    """Say whether this share's prices are, or those of many names."""
-    own, others = (
-        _is_fractional(prices[prices > FIVE_PAISE_TICK_FROM] * RUPEE / 5)
-        for prices in (_first_prices(day, name), day.columns["high"][0])
+def _is_off_tick(day: DayBars, name: int, listing: Listing) -> bool:
+    """Say whether this share's prices are, or those of some others that have a listed action."""
+    shares = [
+        place
+        for place, symbol in enumerate(day.symbols)
+        if symbol in listing.actions and not FUND.search(symbol)
+    ]
+    prices = np.array([day.columns[column][0, [name, *shares]] for column in PRICES])
+    own, *others = (_is_fractional(prices * RUPEE / 5) & (prices > FIVE_PAISE_TICK_FROM)).any(
+        axis=0
     )
-    return bool(own.any() or others.sum() >= max(FEWEST_OFF_TICK, MOST_OFF_TICK * len(others)))
+    return bool(own or sum(others) >= max(FEWEST_OFF_TICK, MOST_OFF_TICK * len(others)))
 
 
 def _is_total_return(prices: Floats, later_ratio: float) -> bool:
