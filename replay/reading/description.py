@@ -21,8 +21,8 @@ def describe(block: Block, convention: Convention) -> Reading:
 
 def _kind(convention: Convention) -> str:
     if convention.seconds == TICKS:
-        total = convention.tick_volume == "total"
-        return f"ticks with {'a running total of' if total else 'their own'} volume"
+        whose = "a running total of" if convention.tick_volume == "total" else "their own"
+        return f"ticks with {whose} volume" if convention.volume else "ticks"
     if convention.seconds == SECONDS_PER_DAY:
         return "daily bars"
     end = "end" if convention.lag else "start"

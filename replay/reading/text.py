@@ -71,6 +71,8 @@ def _sniff(head: bytes, choices: Choices) -> Dialect:
     lines = [line.decode("utf-8", "replace").lstrip("\ufeff") for line in raw_lines]
     if not any(map(str.strip, lines)):
         raise Unreadable("the file is empty. Export it again, or remove it.")
+    if lines[0].startswith("version https://git-lfs"):
+        raise Unreadable("it is a Git LFS pointer. Fetch the file itself with `git lfs pull`.")
     refusal = None
     for at, line in enumerate(lines[:MAX_TITLE_LINES]):
         runs_on = line.count('"') % 2  # NSE breaks the line inside its headings
@@ -79,7 +81,8 @@ def _sniff(head: bytes, choices: Choices) -> Dialect:
                 found = _table_at(lines, at, separator, choices, may_lack_header=not refusal)
             except Unreadable as error:
                 # A title can look like a header, so later lines still get their chance.
-                refusal = refusal or error
+                if separator != " " or not any(map(line.__contains__, SEPARATORS.strip(" "))):
+                    refusal = refusal or error
                 continue
             if found:
                 layout, body = found
