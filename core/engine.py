@@ -68,6 +68,7 @@ class Engine:
         self._monitors = DriftMonitors(self._state.observations)
         self._context: ExecutionContext | None = None
         self._books: dict[str, Book] = {}
+        self._untested: dict[Book, int] = {}
         self.rules = self._rules_in_force()
         self.time = 0
         """The latest time that today's bars and jobs have reached."""
@@ -153,6 +154,8 @@ class Engine:
             return [*self._state.sequence.find_gaps(event, today.isoformat())]
         if isinstance(event, Job):
             self.time = max(self.time, event.due)
+        if isinstance(event, Job | Command | Configure):
+            self._test_losses()
         records: list[Record] = []
         match event:
             case Configure():
@@ -185,18 +188,25 @@ class Engine:
     def _on_bars(self, bars: Bars) -> list[Record]:
         if (context := self._context) is None:
             return _discarded(day_of(bars.start), describe_present("outside_hours", bars))
+        if any(bars.start > start for start in self._untested.values()):
+            self._test_losses()
         set_aside = context.market.add(bars)
         records = _discarded(day_of(bars.start), set_aside) if set_aside else []
         self.time = max(self.time, bars.end)
         if context.market.holds(bars) and self._positions.is_open.any():
-            at_risk = self._books_at_risk()
+            self._untested |= dict.fromkeys(self._books_at_risk(), bars.start)
             self._matcher.on_bars(bars.start, bars.end)
-            for book in at_risk:
-                book.checks.test_losses(bars.start)
-            records += context.take_records()
-        if records:
+            if self._untested and self.tape and self.tape.has_every_name(bars.start):
+                self._test_losses()
+        if records := records + context.take_records():
             self._find_next_job()
         return records
+
+    def _test_losses(self) -> None:
+        """Wait for a whole interval, since one name's bar may hedge another's."""
+        for book, start in self._untested.items():
+            book.checks.test_losses(start)
+        self._untested = {}
 
     def _books_at_risk(self) -> list[Book]:
         """Return those with a loss limit and an open position."""

@@ -59,7 +59,7 @@ def _story(journal: Reader, **keys: str) -> Iterator[str]:
     elif decision["status"] != "ranked":
         yield f"Nothing was ranked: {decision['cause']}."
     elif symbol not in ranked:
-        yield f"Not ranked: there was no bar for {symbol} before the decision."
+        yield f"Not ranked: {symbol} had no bar before the decision, or is not one of its symbols."
     else:
         yield from _forecast_lines(ranked[symbol], len(ranked))
         yield from _order_lines(journal, "{book}/{date}/{symbol}".format(**keys), keys["date"])

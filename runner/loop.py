@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from ..core.engine import Engine
@@ -141,5 +140,4 @@ class Runner:
 
 def _every_name_is_in(bars: Bars, tape: Tape) -> bool:
     """After the first minute, a name that has not been seen could not be ranked anyway."""
-    closes = tape.columns["close"][tape.rows_ended_by(bars.start), : len(tape.symbols)]
-    return bars.start >= tape.session.open + 60 and not np.isnan(closes).any()
+    return bars.start >= tape.session.open + 60 and tape.has_every_name(bars.start)

@@ -64,6 +64,10 @@ class Tape:
             self.columns[column][row : self.rows_seen, names] = values
         return []
 
+    def has_every_name(self, start: int) -> bool:
+        closes = self.columns["close"][self.rows_ended_by(start), : len(self.symbols)]
+        return not np.isnan(closes).any()
+
     def mark_used(self, rows: int, names: Ints | slice = slice(None)) -> None:
         """Fix the first `rows` bars, so that a revision cannot rewrite what was acted on."""
         self._rows_used[names] = np.maximum(self._rows_used[names], rows)

@@ -46,7 +46,7 @@ def test_a_replay_leads_with_the_move_against_the_wall_and_can_be_queried(costwa
 
     story = costwall("journal", "why", "m&m", "2024-01-02").stdout
     assert "Ranked 1 of 3" in story and f"{trades[1]['net']:+,.2f}" in story
-    assert "no bar for GONE" in costwall("journal", "why", "gone", "2024-01-02").stdout
+    assert "GONE had no bar" in costwall("journal", "why", "gone", "2024-01-02").stdout
 
 
 def test_sql_can_only_read(costwall, bars, tmp_path):
