@@ -117,7 +117,7 @@ class Layout:
     def missing(self, *meanings: str) -> Unreadable:
         absent = [field_of(meaning) for meaning in meanings if not self.has(meaning)]
         return Unreadable(
-            f"it has no column for {', '.join(absent)}. Its columns are "
+            f"no column for {', '.join(absent)} was recognised. Its columns are "
             f"{listed(map(self.name, range(len(self.header))))}. Name the right one, as in "
             f"--column {absent[0]}=HEADING, or add what is missing."
         )

@@ -151,7 +151,7 @@ def test_a_market_watch_with_broken_headings_lacks_only_a_date(tmp_path):
     names = ("SYMBOL", "DATE", "OPEN", "HIGH", "LOW", "LTP", "VOLUME", "PREV. CLOSE")
     table = [[f'"{name} \n"' for name in names], *([*row, 99] for row in DAILY)]
     undated = [[row[0], *row[2:]] for row in table]
-    refusal(write_csv(tmp_path / "a.csv", undated, None), "it has no column for time")
+    refusal(write_csv(tmp_path / "a.csv", undated, None), "no column for time")
     assert long_rows(write_csv(tmp_path / "a.csv", table, None))[0] == DAILY
 
 
