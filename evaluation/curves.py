@@ -1,6 +1,5 @@
 """A book's result day by day, for charts: its profit so far, and the same at other costs."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from ..core.market.bars import RUPEE, Floats
 from ..journal.book_record import BookRecord
-from .sharpe import DAYS_A_YEAR, daily_sharpe
+from .sharpe import annual_sharpe
 from .verdict import series_of
 
 
@@ -39,9 +38,8 @@ def cost_sensitivity(record: BookRecord, percents: Sequence[int]) -> CostSensiti
     costs = series["costs"] / RUPEE
     gross = series["net"] / RUPEE + costs
     nets = [gross - costs * percent / 100 for percent in percents]
-    annual = math.sqrt(DAYS_A_YEAR * len(series) / len(record.days))
     return CostSensitivity(
-        [sharpe and sharpe * annual for sharpe in map(daily_sharpe, nets)],
+        [annual_sharpe(each, len(record.days)) for each in nets],
         [float(each.sum()) for each in nets],
         float(gross.sum() / costs.sum()) if min(gross.sum(), costs.sum()) > 0 else None,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.market.bars import BPS, RUPEE, Floats
 from ..core.records import BookDay
+from ..core.trading.exits import STOPS
 from ..journal.book_record import BookRecord
 from ..journal.reader import BOOK, Reader
 from .means import mean_of
@@ -23,7 +24,6 @@ WEIGHT_SAMPLES, WEIGHT_NAMES = 100, 100
 SURVIVOR_NAMES, SURVIVOR_SAMPLES = 5, 4
 SURVIVOR_SPAN_DAYS, SURVIVOR_GAP_DAYS = 180, 30
 OFF_PLAN_SHARE = 1 / 3
-STOPS = ("stop", "trail", "breakeven")
 # On large caps' daily bars, a stop just past the open is flattered by about half of this.
 STOP_DOUBT_BPS, TIGHT_STOP_SHARE = 20, 1 / 3
 RANKED_DAYS = f"SELECT date FROM all_days WHERE {BOOK} AND status = 'ranked'"

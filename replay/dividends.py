@@ -7,11 +7,11 @@ from datetime import date
 
 import numpy as np
 
+from ..core.market.adjustments import is_jump
 from ..core.market.bars import PRICES, RUPEE, DayBars, Flags, Floats
 from ..core.market.listing import Dividend, Listing
 
 FLOAT32_ERROR = 2e-7  # Yahoo's prices have passed through single precision
-LEAST_TELLING_RATIO = 1.3
 FIVE_PAISE_TICK_FROM = 300  # rupees: no dearer share has had a finer tick
 MOST_OFF_TICK, FEWEST_OFF_TICK = 0.03, 2
 FUND = re.compile("BEES|ETF")  # funds trade in single paise
@@ -59,14 +59,12 @@ class DividendsAsPriced:
 
     def _votes(self, day: DayBars, names: dict[str, int], listing: Listing) -> Iterator[int]:
         """Yield 1 for each of today's splits that left no jump, and -1 for each that left one."""
-        for symbol in listing.actions.keys() & names.keys() & self._last.keys():
-            today = [a.ratio for a in listing.actions[symbol] if a.ex_date == day.day and a.before]
-            if today and self._last_day and symbol not in day.adjusted_through:
-                size = math.log(math.prod(filter(None, today)))
+        for symbol, ratio in listing.ratios_today().items():
+            is_telling = is_jump(float(ratio)) and symbol not in day.adjusted_through
+            if is_telling and self._last_day and symbol in names and symbol in self._last:
                 before = _first_prices(self._last_day, self._last[symbol])[-1]
                 fall = math.log(before / _first_prices(day, names[symbol])[-1])
-                if abs(size) > math.log(LEAST_TELLING_RATIO):
-                    yield 1 if abs(fall) < abs(fall - size) else -1
+                yield 1 if abs(fall) < abs(fall - math.log(ratio)) else -1
 
 
 def _first_prices(day: DayBars, name: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.events import BookSpec, Configure, Event
-from ..core.records import BookDay, ClosedTrade, Decision, MarketDay, Record
+from ..core.records import ClosedTrade, MarketDay, Record
 from ..core.rules.market import Rules
+from ..core.trading.exits import STOPS
 from ..core.trading.settings import BookSettings
 from ..daemon.settings import Settings
 from ..evaluation import hindsight, wording
@@ -24,8 +25,8 @@ from ..replay.reading.options import ReadOptions
 from ..replay.replaying import play, read_for
 from ..replay.universe.store import Universe
 from ..runner.loading import LoadedBooks
-from ..runner.loop import Recorder
 from ..strategies.loading import BUILT_IN, load_book
+from .day_records import DayRecords
 from .executor import run_tasks
 
 CACHE_FOLDER = Path("cache", "sweeps")
@@ -126,18 +127,23 @@ def _replay_batch(batch: _Batch) -> Swept:
         if loaded.spec.version != spec.version:
             raise InputError("The strategy or its model changed during the sweep. Run it again.")
         strategies[label] = loaded.strategy
-    kept = _DayRecorder(setup)
+    kept = _DayRecorder()
     batch_books = LoadedBooks(rules, setup, strategies, Universe.for_books(Path(batch.home), setup))
     days = read_for(batch_books, span.paths, span.options, span.first, span.last)
     play(days, batch_books, kept, span.first)
-    for label, failure in kept.failures.items():
-        if label not in kept.ranked:
-            raise InputError(
-                f"Variant {label} made no forecast. On {failure.date}: {failure.cause}"
-            )
+    failures = [
+        decision
+        for decisions in kept.decisions.values()
+        if not any(each.status == "ranked" for each in decisions)
+        for decision in decisions
+        if decision.status == "failed"
+    ]
+    if failures:
+        first = min(failures, key=lambda failure: failure.due)
+        raise InputError(f"Variant {first.book} made no forecast. On {first.date}: {first.cause}")
     variants = {
-        label: DailySeries.of(days, setup.books[label].settings.worst_day_bps)
-        for label, days in kept.books.items()
+        label: DailySeries.of(kept.books[label], spec.settings.worst_day_bps)
+        for label, spec in setup.books.items()
     }
     is_real, doubts = not any(day.synthetic for day in kept.market), {}
     for label, marks in kept.books.items():
@@ -148,27 +154,15 @@ def _replay_batch(batch: _Batch) -> Swept:
     return Swept(variants, kept.market, {}, doubts)
 
 
-class _DayRecorder(Recorder):
-    """Keeps the per-day records, and whether each book's strategy ever worked."""
+class _DayRecorder(DayRecords):
+    """Also keeps the value that each book had stopped out in the bar of its entry."""
 
-    def __init__(self, setup: Configure) -> None:
-        self.books: dict[str, list[BookDay]] = {label: [] for label in setup.books}
-        self.stopped_at_once: dict[str, Counter[str]] = {label: Counter() for label in setup.books}
-        self.market: list[MarketDay] = []
-        self.ranked: set[str] = set()
-        self.failures: dict[str, Decision] = {}
+    def __init__(self) -> None:
+        super().__init__()
+        self.stopped_at_once: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, event: Event, records: list[Record]) -> None:
-        for record in records:
-            if isinstance(record, BookDay):
-                self.books[record.book].append(record)
-            elif isinstance(record, ClosedTrade):
-                if record.exit_time == record.entry_time and record.exit_reason in hindsight.STOPS:
-                    self.stopped_at_once[record.book][record.exit_date] += record.entry_value_paise
-            elif isinstance(record, MarketDay):
-                self.market.append(record)
-            elif isinstance(record, Decision):
-                if record.status == "ranked":
-                    self.ranked.add(record.book)
-                elif record.status == "failed":
-                    self.failures.setdefault(record.book, record)
+        super().add(event, records)
+        for trade in (record for record in records if isinstance(record, ClosedTrade)):
+            if trade.exit_time == trade.entry_time and trade.exit_reason in STOPS:
+                self.stopped_at_once[trade.book][trade.exit_date] += trade.entry_value_paise

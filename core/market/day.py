@@ -38,9 +38,6 @@ from .screening import without_impossible_quotes, without_wild_opens
 from .stale_opens import is_named_like_an_index, opens_stale
 from .tape import Tape, describe_present, misfit
 
-USUAL_BAND_PERCENTS = (5, 10, 20)  # the 2% band is rare, and a flat bar 2% away is not
-BAND_TOLERANCE = 0.001  # bars only approximate the official close that bands are set from
-
 
 class TradableBars(NamedTuple):
     """One interval's bars of some names, each of which traded in it."""
@@ -110,6 +107,10 @@ class Market:
     def days_known(self) -> int:
         return len(self._earlier(date.min)) + 1
 
+    @property
+    def last_day(self) -> DaySummary | None:
+        return self._recent[-1] if self._recent else None
+
     def take_listing(self, listing: Listing) -> None:
         self.given_listing = listing
         self.follow(self.rules, self._history)
@@ -129,10 +130,12 @@ class Market:
             self.previous_session = self._recent[-1].day
         self._lookbacks: dict[tuple[object, ...], Lookback] = {}
         self.listing = self.given_listing.overruled_by(rules.stocks(self.session.day))
+        self._ratios_today = self.listing.ratios_today()
         self._tariffs: dict[tuple[str, Product], Tariff] = {}
         self._square_offs: dict[tuple[str, bool], tuple[int, int]] = {}
         self._snapshot: tuple[int, DecisionSnapshot] | None = None
-        self._limits: dict[str, tuple[Floats, Floats]] = {}
+        self.circuit_limits: dict[str, tuple[Floats, Floats]] = {}
+        """What `circuits` has worked out for each name."""
         self._stale_opens: dict[str, bool] = {}
 
     def add(self, bars: Bars) -> list[SetAside]:
@@ -147,7 +150,7 @@ class Market:
         opens: list[SetAside] = []
         if bars.start == self.session.open and self._recent:
             last = aligned(self._recent[-1], bars.symbols, self.listing.renamed)
-            ratios = self.listing.ratios_today(bars.symbols)
+            ratios = [float(self._ratios_today.get(symbol, 1)) for symbol in bars.symbols]
             bars, opens = without_wild_opens(bars, last.prices["close"], ratios)
             self._changed_bars |= bool(opens)
         return opens + quotes + self.tape.add(bars)
@@ -227,10 +230,8 @@ class Market:
         if then := next((each for each in reversed(self._history) if each.day == day), None):
             before = Seen(close, day, then.adjusted_through.get(symbol))
             if is_jump(close / open_):
-                opens = aligned(then, (self._as_quoted(symbol),), self.listing.renamed).prices[
-                    "open"
-                ]
-                before = before._replace(opened=opens.item())
+                own = aligned(then, (self._as_quoted(symbol),), self.listing.renamed)
+                before = before._replace(opened=own.prices["open"].item())
         symbol = self._as_quoted(symbol)
         today = Seen(open_, self.session.day, self.listing.adjusted_through.get(symbol))
         return explain_gap(before, today, self.listing.actions.get(symbol, ()))
@@ -289,15 +290,6 @@ class Market:
             each: np.where(traded, tape.columns[each][rows, names], np.nan) for each in columns
         }
         return tape.session.open + rows.ravel() * tape.seconds, prices
-
-    def locked_sides(self, bars: TradableBars, asked: Flags) -> Ints:
-        """Return the side that cannot trade: +1 at the upper band, -1 at the lower, else 0."""
-        assert self.tape
-        sides, row = np.zeros(len(asked), np.int64), self.tape.rows_ended_by(bars.start)
-        for place in (asked & (bars.high == bars.low)).nonzero()[0].tolist():
-            symbol = self.tape.symbols[bars.name[place]]
-            sides[place] = self._locked_side(self.tape, symbol, row, bars.close.item(place))
-        return sides
 
     def opens_stale(self, symbol: str, of_index: bool) -> bool:
         if not (of_index or is_named_like_an_index(symbol)):
@@ -392,38 +384,6 @@ class Market:
         if self.tape and symbol in self.tape.positions:
             return symbol
         return self.listing.renamed.get(symbol, symbol)
-
-    def _locked_side(self, tape: Tape, symbol: str, row: int, price: float) -> int:
-        """A flat bar is locked if it sits at a band and nothing has traded beyond it today."""
-        if symbol not in self._limits:
-            self._limits[symbol] = self._possible_limits(tape, symbol)
-        tick = self.rules.tick_sizes(self.session.day, np.array([price])).item()
-        lower, upper = self._limits[symbol]
-        for side, column, limits in ((1, "high", upper), (-1, "low", lower)):
-            prices = tape.columns[column][: row + 1, tape.positions[symbol]]
-            at_band = (np.abs(limits - price) <= max(tick, price * BAND_TOLERANCE)).any()
-            if at_band and not (side * prices > side * price).any():
-                return side
-        return 0
-
-    def _possible_limits(self, tape: Tape, symbol: str) -> tuple[Floats, Floats]:
-        """Return every price at which the name's lower band, and its upper, may lie."""
-        listing, closes = self.listing, np.zeros(0)
-        known = np.array(listing.circuit_limits.get(symbol, (np.nan, np.nan)))
-        if symbol in listing.circuit_limits and not self.has_derivatives(symbol):
-            return known[:1], known[1:]  # only the bands of stocks with derivatives move in a day
-        if self._recent:
-            last = aligned(self._recent[-1], (symbol,), listing.renamed)
-            if (close := last.prices["close"].item()) > 0:
-                name = tape.positions[symbol]
-                open_ = tape.columns["open"][tape.columns["volume"][:, name] > 0, name].item(0)
-                gap = self.gap_since(symbol, close, last.day, open_)
-                closes = np.append(last.prices.get("closing_average", []), close) / gap.divisor
-        stated = listing.band_percents.get(symbol)
-        reach = closes[:, None] * np.array([stated] if stated else USUAL_BAND_PERCENTS) / 100
-        return np.append(closes[:, None] - reach, known[0]), np.append(
-            closes[:, None] + reach, known[1]
-        )
 
 
 def summarise_day(day: DayBars, session: Session, rules: Rules) -> DaySummary | None:

@@ -1,7 +1,6 @@
 """What the exchange's and the broker's lists say about names on one day."""
 
 import re
-from collections.abc import Sequence
 from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
@@ -66,14 +65,14 @@ class Listing(Struct, frozen=True, tag=True):
         absences = (reason for reason, names in self.required.items() if symbol not in names)
         return self.barred.get(symbol) or next(absences, "")
 
-    def ratios_today(self, symbols: Sequence[str]) -> list[float] | float:
-        """Return how many shares one share of each name becomes today."""
-        ratios: dict[str, float] = {}
-        for symbol in self.actions.keys() & symbols if self.actions else ():
-            for action in self.actions[symbol]:
+    def ratios_today(self) -> dict[str, Fraction]:
+        """Return how many shares one share becomes, for each name that splits today."""
+        ratios: dict[str, Fraction] = {}
+        for symbol, actions in self.actions.items():
+            for action in actions:
                 if action.ex_date == self.day and action.ratio:
-                    ratios[symbol] = ratios.get(symbol, 1) * float(action.ratio)
-        return [ratios.get(symbol, 1) for symbol in symbols] if ratios else 1
+                    ratios[symbol] = ratios.get(symbol, 1) * action.ratio
+        return ratios
 
     def may_change(self, symbol: str, since: date, adjusted_through: date | None) -> bool:
         """Say whether an action or a dividend may lie between today and a price of `since`."""

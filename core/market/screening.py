@@ -12,7 +12,7 @@ QUOTE_COLUMNS = ("bid", "ask")
 
 
 def without_wild_opens(
-    bars: Bars, last_closes: Floats, split_ratios: list[float] | float
+    bars: Bars, last_closes: Floats, split_ratios: list[float]
 ) -> tuple[Bars, list[SetAside]]:
     """Take a day's first bars. One that opens with a jump and comes straight back is its close."""
     opens, closes = (np.atleast_2d(bars.columns[column])[0] for column in ("open", "close"))

@@ -80,7 +80,7 @@ def flatten(context: ExecutionContext, rows: Ints, time: int) -> None:
 
 def leave_at_next_open(positions: Positions, rows: Ints, reason: str) -> None:
     """A position with a clock exit is left to it."""
-    _begin_exit(positions, rows[((positions.wanted > 0) & ~positions.has_clock)[rows]], reason)
+    _begin_exit(positions, rows[positions.is_standing[rows]], reason)
 
 
 def cancel_entries(context: ExecutionContext, rows: Ints, time: int, cause: str) -> None:

@@ -28,7 +28,6 @@ class Touch(NamedTuple):
     targeted: Flags
     ambiguous: Flags
     """Both barriers lay inside the bar, so the order is unknown and the stop is assumed."""
-    price: Floats
 
 
 def down_to_tick(price: Floats, tick: Floats) -> Floats:
@@ -66,5 +65,4 @@ def first_touch(
     stopped = gapped_to_stop | ((low <= stop + EPSILON) & (open_ <= target + EPSILON))
     ambiguous = stopped & reached_target & ~gapped_to_stop
     stopped &= ~(ambiguous & target_first)
-    price = np.where(stopped, np.minimum(open_, stop), target)
-    return Touch(stopped, reached_target & ~stopped, ambiguous, price)
+    return Touch(stopped, reached_target & ~stopped, ambiguous)

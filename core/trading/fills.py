@@ -9,6 +9,7 @@ import numpy as np
 
 from ..costs.wall import half_spread_paise, order_impact_paise, value_paise
 from ..market.bars import BPS, Flags, Floats, Ints
+from ..market.circuits import locked_sides
 from ..market.day import Market, TradableBars
 from ..table import Texts
 from .exits import EPSILON, STOPS
@@ -50,7 +51,7 @@ def fillable(
     furthest = np.where(side > 0, bars.low, bars.high)
     not_through = side * (orders.limit_price[rows] - furthest) <= EPSILON
     is_capped = ~(terms.has_ideal_fills | positions.liquidity.from_index)[rows]
-    is_locked = market.locked_sides(bars, is_capped & ~not_through) == side
+    is_locked = locked_sides(market, bars, is_capped & ~not_through) == side
     share = np.floor(bars.volume * terms.participation[rows] + EPSILON)
     allowed = (np.where(is_capped, share, 0).astype(np.int64) - volume_taken) // lot * lot
     quantity = np.where(is_capped, np.minimum(np.maximum(allowed, 0), unfilled), unfilled)

@@ -65,7 +65,7 @@ class Matcher:
             anchor, best, away = self._levels(rows)
             best = np.fmax.accumulate(np.vstack([best, high[:-1]]))
             levels = np.broadcast_to(anchor, best.shape), best, away
-            _, touch = self._touch(rows, levels, open_, high, low)
+            *_, touch = self._touch(rows, levels, open_, high, low)
             is_event |= touch.stopped | touch.targeted
         quiet = int(np.append(is_event.any(axis=1), True).argmax())
         if (traded := ~np.isnan(close[:quiet])).any():
@@ -156,9 +156,10 @@ class Matcher:
         side = positions.side[rows]
         # An exit that is resting takes the target's place: the shares cannot be offered twice.
         resting = np.where(positions.is_reducing, positions.orders.limit_price, np.nan)[rows]
-        stop, touch = self._touch(rows, self._levels(rows), open_, high, low, side * resting)
+        levels = self._levels(rows)
+        stop, target, touch = self._touch(rows, levels, open_, high, low, side * resting)
         stopped, targeted = touch.stopped, touch.targeted & np.isnan(resting)
-        price = np.where(stopped | targeted, (side * touch.price).round(8), np.nan)
+        price = np.where(targeted, (side * target).round(8), np.nan)
         if len(some := rows[stopped]):
             is_opening, bar = start == context.market.session.open, (open_[stopped], low[stopped])
             jumped = past_the_stop(positions, some, stop[stopped], bar, is_opening)
@@ -175,7 +176,7 @@ class Matcher:
         return price
 
     def _skip_rolls_past_a_barrier(self, rows: Ints, open_: Floats, time: int) -> None:
-        _, touch = self._touch(rows, self._levels(rows), open_, open_, open_)
+        *_, touch = self._touch(rows, self._levels(rows), open_, open_, open_)
         cancel_entries(self._context, rows[touch.stopped | touch.targeted], time, "past_barrier")
 
     def _touch(
@@ -186,12 +187,13 @@ class Matcher:
         high: Floats,
         low: Floats,
         own_target: Floats | float = np.nan,
-    ) -> tuple[Floats, Touch]:
+    ) -> tuple[Floats, Floats, Touch]:
+        """Return the stop, the target, and which of them the bar reached."""
         positions, (anchor, best, away) = self._context.positions, levels
         tick, target_first = positions.liquidity.tick[rows], positions.terms.target_first[rows]
         stop = stop_level(anchor, best, tick, away)
         target = np.where(np.isnan(own_target), target_level(anchor, tick, away), own_target)
-        return stop, first_touch(open_, high, low, stop, target, target_first)
+        return stop, target, first_touch(open_, high, low, stop, target, target_first)
 
     def _levels(self, rows: Ints) -> Levels:
         positions = self._context.positions

@@ -123,6 +123,11 @@ class Positions(Targets):
         return self.orders.is_working | (self.wanted + self.held > 0)
 
     @property
+    def is_standing(self) -> Flags:
+        """It wants shares until a later decision says otherwise."""
+        return (self.wanted > 0) & ~self.has_clock
+
+    @property
     def is_entering(self) -> Flags:
         return self.orders.is_working & (self.orders.side == self.side)
 

@@ -62,7 +62,7 @@ def _leave_the_rest(
     A name that could not be judged today, for want of a usable bar, stays as it is.
     """
     positions, renamed = context.positions, context.market.listing.renamed
-    if not len(rows := rows[((positions.wanted > 0) & ~positions.has_clock)[rows]]):
+    if not len(rows := rows[positions.is_standing[rows]]):
         return {}
     picks = {symbol: pick for pick, symbol in enumerate(targets.symbol.tolist())}
     judged = {symbol for symbol, why in candidates.left_out.items() if why not in UNUSABLE_BAR}
